@@ -37,7 +37,7 @@ option(GPUSCOPE_HTTP "Let monitor serve Prometheus metrics, where libmicrohttpd 
 find_path(microhttpd_INCLUDE microhttpd.h)
 if(GPUSCOPE_HTTP AND microhttpd_INCLUDE)
   target_include_directories(core SYSTEM PRIVATE ${microhttpd_INCLUDE})
-  set_source_files_properties(src/cli/live/server.c PROPERTIES
+  set_source_files_properties(src/monitor/server.c PROPERTIES
                               COMPILE_DEFINITIONS MICROHTTPD_LIBRARY="libmicrohttpd.so.12")
 endif()
 

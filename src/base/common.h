@@ -42,6 +42,10 @@ static inline int64_t add_capped(int64_t a, int64_t b) {
     return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
 }
 
+static inline void add_to(int64_t *sum, int64_t amount) {
+    *sum = add_capped(*sum, amount);
+}
+
 // NAN where either is unknown or the whole is nothing.
 static inline double percent_of(int64_t part, int64_t whole) {
     return part == UNKNOWN || whole <= 0 ? __builtin_nan("") : 100.0 * (double)part / (double)whole;

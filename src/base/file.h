@@ -9,6 +9,8 @@
 
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
+// UNKNOWN unless it is a regular file.
+int64_t written_bytes(const char *path);
 // The part after the last slash.
 const char *path_name(const char *path);
 // The part before the last slash, or ".". The caller frees it.

@@ -76,6 +76,39 @@ uint32_t *order_descending(size_t count, const int64_t *value) {
     return rows;
 }
 
+// Stable, by falling value.
+static void rank_indexes(uint32_t *indexes, size_t count, const int64_t *values) {
+    OWNED int64_t *picked = allocate(count, sizeof *picked);
+    for (size_t i = 0; i < count; i++)
+        picked[i] = values[indexes[i]];
+    OWNED uint32_t *order = order_descending(count, picked);
+    for (size_t i = 0; i < count; i++)
+        order[i] = indexes[order[i]];
+    memcpy(indexes, order, count * sizeof *order);
+}
+
+// Candidates gather until there are twice too many; the worst that stays then bars the rest.
+uint32_t *largest_values(const int64_t *values, size_t count, size_t wanted, size_t *found) {
+    *found = wanted ? min_size(wanted, count) : count;
+    if (*found == count)
+        return order_descending(count, values);
+    uint32_t *kept = allocate(2 * wanted, sizeof *kept);
+    size_t held = 0;
+    bool has_bar = false;
+    for (size_t i = 0; i < count; i++) {
+        if (has_bar && values[i] <= values[kept[wanted - 1]])
+            continue;
+        kept[held++] = (uint32_t)i;
+        if (held == 2 * wanted) {
+            rank_indexes(kept, held, values);
+            held = wanted;
+            has_bar = true;
+        }
+    }
+    rank_indexes(kept, held, values);
+    return kept;
+}
+
 static int compare_integers(const void *a, const void *b) {
     return compare_i64(*(const int64_t *)a, *(const int64_t *)b);
 }

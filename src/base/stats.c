@@ -32,7 +32,7 @@ struct spread spread_of_total(int64_t count, int64_t total) {
 struct spread spread_of(int64_t *values, size_t count) {
     int64_t total = 0;
     for (size_t i = 0; i < count; i++)
-        total = add_capped(total, values[i]);
+        add_to(&total, values[i]);
     struct spread spread = spread_of_total((int64_t)count, total);
     if (count == 0)
         return spread;

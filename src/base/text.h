@@ -30,6 +30,10 @@ static inline bool equals(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }
 
+static inline bool equals_bytes(const char *string, const char *bytes, size_t length) {
+    return strlen(string) == length && memcmp(string, bytes, length) == 0;
+}
+
 // Either may be NULL.
 static inline bool same_text(const char *a, const char *b) {
     return a && b ? equals(a, b) : a == b;

@@ -1,7 +1,8 @@
 #include "cli/help.h"
 
-#include "cli/terminal.h"
+#include "cli/commands.h"
 #include "render/fit.h"
+#include "render/terminal.h"
 
 enum { WIDEST_HELP = 100, VERB_COLUMN = 18, OPTION_COLUMN = 26 };
 

@@ -1,7 +1,7 @@
 // --help, made from the verb table.
 #pragma once
 
-#include "cli/verb.h"
+#include "engine/verb.h"
 
 // Paragraphs that the man page has too.
 extern const char capture_help[], pattern_help[], status_help[];

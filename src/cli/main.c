@@ -1,5 +1,5 @@
 #include "cli/program.h"
 
 int main(int argc, char **argv) {
-    return run_command_line(argc, argv);
+    return run_command_line(argc, argv, NULL);
 }

@@ -4,31 +4,9 @@
 
 enum { MOST_THREADS = 1024 };
 
-int choice_index(const char *choices, const char *value) {
-    for (int index = 0;; index++) {
-        size_t length = strcspn(choices, "|");
-        if (length == strlen(value) && strncmp(choices, value, length) == 0)
-            return index;
-        if (!choices[length])
-            return -1;
-        choices += length + 1;
-    }
-}
-
 bool check_choice(const struct option_spec *spec, const char *value, struct error *error) {
     return !spec->choices || choice_index(spec->choices, value) >= 0 ||
            error_usage(error, "%s takes %s, not '%s'", spec->name, spec->choices, value);
-}
-
-static bool read_count(const char *name, const char *text, int64_t *value, struct error *error) {
-    return (parse_integer(text, value) && *value >= 0) ||
-           error_usage(error, "%s takes a whole number, not '%s'", name, text);
-}
-
-static bool read_duration(const char *name, const char *text, int64_t *value, struct error *error) {
-    return parse_duration(text, value) ||
-           error_usage(error, "%s takes a duration such as 250us, 1.5ms or 2s, not '%s'", name,
-                       text);
 }
 
 static bool apply_filter(struct filter *filter, const char *name, const char *value,
@@ -87,33 +65,4 @@ bool apply_shared_option(struct request *request, const struct option_spec *spec
     else
         return apply_filter(&request->filter, name, value, error);
     return true;
-}
-
-static const struct given_option *last_given(const struct request *request, const char *name) {
-    for (size_t i = request->options.count; i-- > 0;)
-        if (equals(request->options.items[i].spec->name, name))
-            return &request->options.items[i];
-    return NULL;
-}
-
-const char *request_option(const struct request *request, const char *name) {
-    const struct given_option *given = last_given(request, name);
-    return given ? given->value : NULL;
-}
-
-int request_choice(const struct request *request, const char *name, int fallback) {
-    const struct given_option *given = last_given(request, name);
-    return given ? choice_index(given->spec->choices, given->value) : fallback;
-}
-
-bool request_count(const struct request *request, const char *name, int64_t *value,
-                   struct error *error) {
-    const char *text = request_option(request, name);
-    return !text || read_count(name, text, value, error);
-}
-
-bool request_duration(const struct request *request, const char *name, int64_t *value,
-                      struct error *error) {
-    const char *text = request_option(request, name);
-    return !text || read_duration(name, text, value, error);
 }

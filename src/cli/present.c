@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cli/answer.h"
-#include "cli/terminal.h"
+#include "cli/run.h"
+#include "render/terminal.h"
 
 static bool choose_table(const struct result *result, const char *name, struct table **table,
                          struct error *error) {

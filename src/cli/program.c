@@ -3,11 +3,13 @@
 #include <signal.h>
 
 #include "base/temporary.h"
-#include "cli/answer.h"
 #include "cli/help.h"
-#include "cli/terminal.h"
+#include "cli/parse.h"
+#include "cli/run.h"
+#include "engine/engine.h"
 #include "read/database.h"
 #include "record/relay.h"
+#include "render/terminal.h"
 
 static void end_tidily(int signal_number) {
     temporary_remove_all();
@@ -34,7 +36,8 @@ static void handle_signals(void) {
     handle_unless_ignored(SIGXFSZ, carry_on, SA_RESTART);
 }
 
-int run_command_line(int argc, char **argv) {
+int run_command_line(int argc, char **argv,
+                     void (*run_pass)(const struct request *request, struct pass *pass)) {
     if (argc > 2 && equals(argv[1], RELAY_OPTION))
         return relay_program((const char *const *)argv + 2);
     handle_signals();
@@ -43,8 +46,10 @@ int run_command_line(int argc, char **argv) {
     struct error error;
     if (!request_parse(&request, (const char *const *)argv + 1, (size_t)argc - 1, false, &error))
         return report_error(&error);
+    SCOPED(engine_free) struct engine engine = {0};
+    request.run_pass = run_pass;
     if (!request.wants_help && !request.wants_version)
-        return run_request(&request);
+        return run_request(&engine, &request);
     if (request.wants_version)
         puts("gpuscope " GPUSCOPE_VERSION);
     else

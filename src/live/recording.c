@@ -88,7 +88,7 @@ static bool take_round(struct gpuscope *scope, bool is_edge) {
             tally_add_edge(&recording->devices[i].tally, sample);
             continue;
         }
-        tally_add(&recording->devices[i].tally, sample);
+        gpu_tally_add(&recording->devices[i].tally, sample);
         if (recording->samples.count == recording->samples.capacity) {
             const struct gpuscope_sample *oldest = ring_take(&recording->samples);
             recording->devices[oldest->device].dropped++;
@@ -103,7 +103,7 @@ static bool take_round(struct gpuscope *scope, bool is_edge) {
 static bool await_tick(struct recording *recording, int64_t *due) {
     HOLD(&recording->lock);
     int64_t interval = recording->options.interval_ns;
-    *due = add_capped(*due, interval);
+    add_to(due, interval);
     while (!recording->stop_time && steady_now() < *due)
         condition_wait_until(&recording->must_stop, &recording->lock, *due);
     int64_t now = recording->stop_time ? recording->stop_time : steady_now();

@@ -13,7 +13,7 @@ struct ring {
 };
 
 struct recorded_device {
-    struct tally tally;
+    struct gpu_tally tally;
     int64_t dropped;
 };
 

@@ -27,7 +27,7 @@ static double mean_of(const struct series *series) {
     return series->count ? series->sum / (double)series->count : NAN;
 }
 
-static void add_counted_energy(struct tally *tally, double counter) {
+static void add_counted_energy(struct gpu_tally *tally, double counter) {
     if (isnan(counter))
         return;
     // It starts again when the driver does.
@@ -37,7 +37,7 @@ static void add_counted_energy(struct tally *tally, double counter) {
     tally->last_counter = counter;
 }
 
-static void add_estimated_energy(struct tally *tally, int64_t time, double power) {
+static void add_estimated_energy(struct gpu_tally *tally, int64_t time, double power) {
     if (isnan(power))
         return;
     int64_t step = tally->has_power ? time - tally->last_power_time : 0;
@@ -51,7 +51,7 @@ static void add_estimated_energy(struct tally *tally, int64_t time, double power
     tally->power_step = step;
 }
 
-void tally_add_edge(struct tally *tally, const struct gpuscope_sample *sample) {
+void tally_add_edge(struct gpu_tally *tally, const struct gpuscope_sample *sample) {
     int64_t time = sample->time_ns;
     add_counted_energy(tally, sample->energy_j);
     if (time == UNKNOWN)
@@ -62,7 +62,7 @@ void tally_add_edge(struct tally *tally, const struct gpuscope_sample *sample) {
     tally->has_time = true;
 }
 
-void tally_add(struct tally *tally, const struct gpuscope_sample *sample) {
+void gpu_tally_add(struct gpu_tally *tally, const struct gpuscope_sample *sample) {
     bool is_asleep = sample->state == GPUSCOPE_STATE_ASLEEP;
     tally_add_edge(tally, sample);
     tally->samples += is_asleep || sample_has_reading(sample);
@@ -83,7 +83,7 @@ void tally_add(struct tally *tally, const struct gpuscope_sample *sample) {
         tally->throttle_counts[bit] += sample->throttles >> bit & 1;
 }
 
-struct gpuscope_summary tally_summary(const struct tally *tally) {
+struct gpuscope_summary tally_summary(const struct gpu_tally *tally) {
     double peak = peak_of(&tally->util);
     // No GPU runs on nothing, so a counter that never moved has measured nothing.
     bool is_counted = tally->counted_energy.sum > 0;

@@ -9,7 +9,7 @@ struct series {
 };
 
 // A zeroed tally is empty.
-struct tally {
+struct gpu_tally {
     int64_t samples, stalled, lost;
     struct series util, sm_active, tensor_active, temperature, power, memory, memory_total;
     int64_t throttle_samples, throttled, throttle_counts[GPUSCOPE_THROTTLE_BITS];
@@ -21,7 +21,7 @@ struct tally {
     struct series counted_energy, estimated_energy;
 };
 
-void tally_add(struct tally *tally, const struct gpuscope_sample *sample);
+void gpu_tally_add(struct gpu_tally *tally, const struct gpuscope_sample *sample);
 // A reading at the very start or end, which counts only towards the duration and the energy.
-void tally_add_edge(struct tally *tally, const struct gpuscope_sample *sample);
-struct gpuscope_summary tally_summary(const struct tally *tally);
+void tally_add_edge(struct gpu_tally *tally, const struct gpuscope_sample *sample);
+struct gpuscope_summary tally_summary(const struct gpu_tally *tally);

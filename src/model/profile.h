@@ -25,6 +25,11 @@ typedef uint32_t row_id;
 #define NO_ROW UINT32_MAX
 typedef VEC(row_id) row_list;
 
+// Rows from `first` up to, not including, `end`.
+struct row_span {
+    row_id first, end;
+};
+
 // What a verb needs of a capture, beyond the GPU work, which is always read.
 enum part {
     PART_CALLS = 1 << 0,
@@ -144,11 +149,6 @@ static inline row_id work_device(const struct profile *profile, row_id work) {
 static inline row_id work_op(const struct profile *profile, row_id work) {
     row_id call = profile->work.call[work];
     return call == NO_ROW ? NO_ROW : profile->calls.op[call];
-}
-
-static inline row_id work_step(const struct profile *profile, row_id work) {
-    row_id call = profile->work.call[work];
-    return call == NO_ROW ? NO_ROW : profile->calls.step[call];
 }
 
 // A kernel's short name, or the recorded name of other work.

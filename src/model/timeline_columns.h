@@ -20,6 +20,7 @@ enum work_kind { WORK_KERNEL, WORK_COPY, WORK_MEMSET, WORK_GRAPH };
 enum direction { COPY_OTHER, COPY_HTOD, COPY_DTOH, COPY_DTOD, COPY_HTOH, COPY_PTOP };
 enum host_memory { HOST_MEMORY_UNKNOWN, HOST_MEMORY_PAGEABLE, HOST_MEMORY_PINNED };
 enum range_kind { RANGE_OPERATOR, RANGE_MODULE, RANGE_FRAME, RANGE_REGION, RANGE_STEP };
+enum step_basis { STEPS_RECORDED, STEPS_FROM_REGION, STEPS_FROM_KERNELS };
 enum sync_kind { SYNC_OTHER, SYNC_EVENT, SYNC_STREAM_WAIT, SYNC_STREAM, SYNC_DEVICE };
 
 enum call_kind {
@@ -132,7 +133,8 @@ enum call_kind {
     INT(repeats)              /* only with TIMING_TOTALS */                                        \
     LINK(collective, collectives)                                                                  \
     LINK(kernel, kernels)     /* derived; for kernels only */                                      \
-    LINK(call, calls)         /* derived */
+    LINK(call, calls)         /* derived */                                                        \
+    LINK(step, steps)         /* derived */
 
 // Host API calls. Ordered by thread, then start.
 #define CALL_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                  \
@@ -179,12 +181,14 @@ enum call_kind {
     INT(elements_out)                                                                              \
     TEXT(type)                /* Float */
 
-// All derived. Ordered by process, then start.
+// All derived. Ordered by process, then start. Inferred ones count from 1 in each process.
 #define STEP_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                  \
     INT(start) INT(end)                                                                            \
     INT(number)                                                                                    \
     LINK(process, processes)                                                                       \
-    LINK(range, ranges)
+    ENUM(basis)               /* enum step_basis */                                                \
+    LINK(range, ranges)       /* unless it is inferred from kernels, */                            \
+    LINK(work, work)          /* and then its first one, on whose clock it is */
 
 // The driver's records of waiting. They are not GPU work.
 #define SYNC_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                  \

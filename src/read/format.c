@@ -2,8 +2,6 @@
 
 #include <errno.h>
 
-#include "model/link.h"
-
 // The first format that recognises a file reads it, so those with a magic number come first.
 #define FORMATS(X)                                                                                 \
     X(nsys_sqlite, ROLE_RANK)                                                                      \
@@ -71,17 +69,5 @@ bool read_input(const struct format *format, struct input *input,
     if (damage && !profile_has_loss(profile, "truncated"))
         profile_loss(profile, LOSS_DAMAGE, 0, "truncated", 1, "%s; what came before it was read",
                      damage);
-    profile_link(profile, options->parts, options->threads);
-    return check_limits(profile, error) || error_prefix(error, "%s", input->path);
-}
-
-bool read_memory(const void *bytes, size_t length, const struct read_options *options,
-                 struct profile *profile, struct error *error) {
-    SCOPED(input_close) struct input input = {0};
-    input_from_memory(&input, "memory", bytes, length);
-    const struct format *format = find_format(&input, error);
-    if (!format || !read_input(format, &input, options, profile, error))
-        return false;
-    profile_index(profile);
     return true;
 }

@@ -9,7 +9,8 @@ struct read_options {
     unsigned threads;   // at least 1
     const char *nsys;   // the program that converts .nsys-rep files, or NULL to look for one
     size_t chunk_bytes; // how much text a thread takes at a time, or 0 for the tuned size
-    // Called now and then with the share done, or a negative one if that is unknown. May be NULL.
+    // Called now and then with the share done, or a negative one if that is unknown, and at the end
+    // with no path. May be NULL.
     void (*progress)(const char *path, double done);
 };
 
@@ -43,12 +44,9 @@ enum format_role format_role(const struct format *format);
 // NULL for a file that we cannot read, with an error that says what it is instead.
 const struct format *find_format(struct input *input, struct error *error);
 
-// Reads and links one capture into an empty profile, which the caller frees even after a failure.
+// Reads one capture into an empty profile, which the caller frees even after a failure.
 bool read_input(const struct format *format, struct input *input,
                 const struct read_options *options, struct profile *profile, struct error *error);
-// Recognises, reads, links and indexes a capture in memory: the entry for tests and fuzzers.
-bool read_memory(const void *bytes, size_t length, const struct read_options *options,
-                 struct profile *profile, struct error *error);
 
 // What a file is that no format claims, such as "a Git LFS pointer…", or NULL if that is unclear.
 const char *describe_foreign(struct input *input);

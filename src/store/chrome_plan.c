@@ -6,8 +6,9 @@ static void keep_call(struct chrome_plan *plan, const struct profile *profile, r
     plan->has_call[call] = true;
     FOR_EACH_OPEN_RANGE(range, profile, call_place(profile, call))
         plan->has_range[range] = true;
-    if (profile->calls.step[call] != NO_ROW)
-        plan->has_range[profile->steps.range[profile->calls.step[call]]] = true;
+    row_id step = profile->calls.step[call];
+    if (step != NO_ROW && profile->steps.range[step] != NO_ROW)
+        plan->has_range[profile->steps.range[step]] = true;
 }
 
 // Work always keeps its origin, even where that began before the part that was asked for.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "model/selection.h"
+#include "link/selection.h"
 
 // A track of one stream. Viewers can only nest slices, so work that overlaps takes another lane.
 struct lane {

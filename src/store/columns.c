@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "model/family.h"
+#include "catalog/family.h"
 
 // clang-format off
 #define AS_ITEM(value, name) [value] = name,
@@ -43,6 +43,9 @@ NAME_VALUES(host_memory, HOST_MEMORY_VALUES)
     X(RANGE_REGION, "region") X(RANGE_STEP, "step")
 NAME_VALUES(range_kind, RANGE_KIND_VALUES)
 
+#define STEP_BASIS_VALUES(X)                                                                       \
+    X(STEPS_RECORDED, "recorded") X(STEPS_FROM_REGION, "region") X(STEPS_FROM_KERNELS, "kernels")
+NAME_VALUES(step_basis, STEP_BASIS_VALUES)
 #define SYNC_KIND_VALUES(X)                                                                        \
     X(SYNC_OTHER, "other") X(SYNC_EVENT, "event") X(SYNC_STREAM_WAIT, "stream_wait")               \
     X(SYNC_STREAM, "stream") X(SYNC_DEVICE, "device")
@@ -103,6 +106,7 @@ static const struct {
     {SET_work, "host_memory", NAMED(host_memory_names)},
     {SET_calls, "kind", NAMED(call_kind_names)},
     {SET_ranges, "kind", NAMED(range_kind_names)},
+    {SET_steps, "basis", NAMED(step_basis_names)},
     {SET_syncs, "kind", NAMED(sync_kind_names)},
     {SET_measured, "kind", NAMED(measured_kind_names)},
     {SET_measured, "join", NAMED(join_kind_names)},
@@ -139,7 +143,7 @@ int find_column(enum set_id set, const char *name, size_t length) {
 unsigned part_of_set(enum set_id set) {
     static const unsigned parts[SET_COUNT] = {
         [SET_calls] = PART_CALLS,           [SET_ranges] = PART_RANGES,
-        [SET_steps] = PART_RANGES,          [SET_inputs] = PART_INPUTS,
+        [SET_steps] = PARTS_HOST,           [SET_inputs] = PART_INPUTS,
         [SET_syncs] = PART_SYNCS,           [SET_allocations] = PART_MEMORY,
         [SET_counters] = PART_COUNTERS,     [SET_counter_instances] = PART_COUNTERS,
         [SET_rule_results] = PART_COUNTERS,

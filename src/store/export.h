@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "model/selection.h"
+#include "link/selection.h"
 #include "table/result.h"
 
 // Trace Event JSON as PyTorch writes it. Returns the number of events; caveats become notes.

@@ -73,7 +73,7 @@ static void add_work(struct folder *folder, row_id row) {
         child_of(folder, node_at(folder, work_place(profile, row)),
                  kernel == NO_ROW ? profile->work.name[row] : profile->kernels.short_name[kernel]);
     int64_t *weight = &folder->nodes.items[leaf].weight;
-    *weight = add_capped(*weight, work_duration(profile, row));
+    add_to(weight, work_duration(profile, row));
 }
 
 static const char *line_of(struct folder *folder, uint32_t leaf, struct arena *arena) {

@@ -1,5 +1,5 @@
 // What readers promise of a profile, checked for one that comes from a file.
-#include "model/link.h"
+#include "link/link.h"
 #include "store/columns.h"
 #include "store/saved_format.h"
 

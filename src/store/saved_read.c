@@ -1,8 +1,8 @@
 // A saved file into a profile. Tables and columns are found by name: one that the file lacks is
 // unknown, and one that only a later release knows is counted. What can be derived is derived
 // again, so that old files gain from new releases and no file can hold a cycle of links.
-#include "model/link.h"
-#include "model/measured.h"
+#include "link/link.h"
+#include "link/measured.h"
 #include "store/columns.h"
 #include "store/saved.h"
 #include "store/saved_format.h"
@@ -250,7 +250,7 @@ static bool read_tables(struct reader *reader) {
 }
 
 // Only the links from work and syncs to their calls are kept: they need each capture on its own.
-static void derive_again(struct profile *profile, unsigned threads) {
+static void derive_again(struct profile *profile, unsigned parts, unsigned threads) {
     struct calls *calls = &profile->calls;
     struct ranges *ranges = &profile->ranges;
     demote_measured(profile);
@@ -261,7 +261,8 @@ static void derive_again(struct profile *profile, unsigned threads) {
     for (row_id row = profile->work.count; row-- > 0;)
         if (profile->work.call[row] != NO_ROW)
             calls->work[profile->work.call[row]] = row;
-    link_steps(profile);
+    adopt_devices(profile);
+    link_steps(profile, parts);
     link_ranges(profile, threads);
 }
 
@@ -309,6 +310,6 @@ bool read_saved_profile(sqlite3 *database, unsigned parts, unsigned threads,
     int64_t unknown = max_i64(tables, reader.tables_known) - reader.tables_known;
     profile_loss(profile, LOSS_WARNING, 0, "later_release", unknown + reader.unknown_columns,
                  "its saved profile has tables or columns that only a later gpuscope reads");
-    derive_again(profile, threads);
+    derive_again(profile, reader.parts, threads);
     return true;
 }

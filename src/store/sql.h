@@ -1,7 +1,7 @@
 // Read-only SQL over a profile. docs/sql.md describes the tables.
 #pragma once
 
-#include "model/selection.h"
+#include "link/selection.h"
 #include "table/result.h"
 
 // Compiles the query without any data, and says which parts it needs. Faults are usage errors.

@@ -1,6 +1,6 @@
 #include "store/view_rows.h"
 
-#include "model/counters.h"
+#include "link/counters.h"
 
 // A column's paths, with the address of each step's values.
 struct bound_column {
@@ -136,8 +136,7 @@ static bool row_passes(const struct selection *selection, enum set_id set, row_i
         return selection_has_call(selection, row);
     case SET_ranges:
         return selection_has_range(selection, row);
-    case SET_steps:
-        return selection_has_range(selection, selection->profile->steps.range[row]);
+
     case SET_allocations:
         return selection_has_allocation(selection, row);
     case SET_devices:
@@ -145,6 +144,11 @@ static bool row_passes(const struct selection *selection, enum set_id set, row_i
     default:
         return true;
     }
+}
+
+static void mark_steps(struct view_rows *rows) {
+    free(rows->passes);
+    rows->passes = selected_steps(rows->selection);
 }
 
 static void mark_work(struct view_rows *rows) {
@@ -181,6 +185,8 @@ const bool *view_rows_passing(struct view_rows *rows) {
         memset(rows->passes, true, count);
     else if (set == SET_measured || set == SET_counters || set == SET_counter_instances)
         mark_counters(rows);
+    else if (set == SET_steps)
+        mark_steps(rows);
     else
         for (row_id row = 0; row < count; row++)
             rows->passes[row] = row_passes(rows->selection, set, row);

@@ -11,7 +11,7 @@
                   {"stream", "stream.number"}
 #define ON_THREAD {"rank", "thread.process.rank"}, {"pid", "thread.process.pid"},                  \
                   {"tid", "thread.tid"}
-#define LAUNCHED {"step", "call.step.number"}, {"op", "call.op.name"}, {"call_id", "call"},        \
+#define LAUNCHED {"step", "step.number"}, {"op", "call.op.name"}, {"call_id", "call"},        \
                  {"op_id", "call.op"}, {"module", "call", VIEW_MODULE},                            \
                  {"regions", "call", VIEW_REGIONS}, {"source", "call", VIEW_SOURCE}
 #define SHAPE {"grid_x", "config.grid_x"}, {"grid_y", "config.grid_y"},                            \
@@ -48,7 +48,8 @@ static const struct view_column ranges[] = {
     {"forward_id", "forward"}, {"shapes", "inputs.shapes"}, {"types", "inputs.types"}};
 
 static const struct view_column steps[] = {
-    {"step", "number"}, {"rank", "process.rank"}, INTERVAL, {"range_id", "range"}};
+    {"step", "number"}, {"rank", "process.rank"}, INTERVAL, {"range_id", "range"},
+    SAME("basis")};
 
 static const struct view_column allocations[] = {
     ID, {"time_ns", "time", VIEW_TIME}, {"rank", "device.rank|thread.process.rank"},

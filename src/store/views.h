@@ -2,7 +2,7 @@
 // holds them as views, so that one query works in both.
 #pragma once
 
-#include "model/selection.h"
+#include "link/selection.h"
 #include "store/columns.h"
 #include "table/table.h"
 

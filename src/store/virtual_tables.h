@@ -3,7 +3,7 @@
 
 #include <sqlite3.h>
 
-#include "model/selection.h"
+#include "link/selection.h"
 
 // Returns SQLite's status. The selection must outlive the database.
 int add_virtual_tables(sqlite3 *database, const struct selection *selection);

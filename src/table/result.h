@@ -3,6 +3,8 @@
 
 #include "table/table.h"
 
+enum exit_status { EXIT_DONE, EXIT_COULD_NOT, EXIT_USAGE, EXIT_GATE };
+
 struct warning {
     const char *code; // public
     int64_t count;

@@ -1,8 +1,8 @@
 // What every libFuzzer target shares.
 #pragma once
 
-#include "model/link.h"
-#include "read/format.h"
+#include "engine/load.h"
+#include "link/link.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

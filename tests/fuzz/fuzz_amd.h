@@ -1,10 +1,10 @@
 // What the targets for AMD's formats share: the analyses that only those formats reach.
 #pragma once
 
-#include "analysis/resources.h"
-#include "analysis/stages.h"
-#include "analysis/waves.h"
-#include "cli/stages_json.h"
+#include "analysis/kernel/kernel.h"
+#include "analysis/kernel/resources.h"
+#include "analysis/stages/stages.h"
+#include "analysis/stages/stages_json.h"
 #include "fuzz.h"
 
 static inline void analyze_amd(const struct profile *profile) {

@@ -1,12 +1,14 @@
 // Reads counters, then asks every question of them: the analyses must bear whatever was read.
 #pragma once
 
-#include "analysis/counters/inspect_counters.h"
-#include "analysis/counters/metrics.h"
-#include "analysis/counters/occupancy.h"
-#include "analysis/counters/pm.h"
-#include "analysis/counters/roofline.h"
+#include "analysis/kernel/kernel.h"
+#include "analysis/kernel/metrics.h"
+#include "analysis/kernel/occupancy.h"
+#include "analysis/kernel/pm.h"
 #include "fuzz.h"
+#include "link/link.h"
+#include "read/format.h"
+#include "read/input.h"
 
 static inline void ask_of_counters(const struct selection *selection, const row_list *launches) {
     const struct profile *profile = selection->profile;

@@ -1,6 +1,6 @@
 // The keys by which counters find a timeline's kernel.
 #include "fuzz.h"
-#include "model/measured.h"
+#include "link/measured.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     OWNED char *name = memcpy(allocate_zeroed(size + 1, 1), data, size);

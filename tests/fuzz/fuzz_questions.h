@@ -2,8 +2,9 @@
 #pragma once
 
 #include "analysis/diff/diff.h"
-#include "cli/answer.h"
-#include "cli/load.h"
+#include "cli/parse.h"
+#include "engine/engine.h"
+#include "engine/load.h"
 #include "fuzz.h"
 
 enum { MOST_WORDS = 6 };
@@ -55,7 +56,9 @@ static inline void ask(const struct profile *profile, const char *const *words) 
         return;
     }
     start_result(&request, &result);
-    if (!answer_request(&request, profile, &result, &error))
+    SCOPED(selection_free) struct selection selection = {0};
+    if (!selection_make(&selection, profile, &request.filter, &error) ||
+        !answer_selection(&request, &selection, &result, &error))
         return;
     report_losses(&request, profile, PARTS_ALL, &result);
     render_every_way(&result);
@@ -63,7 +66,7 @@ static inline void ask(const struct profile *profile, const char *const *words) 
 
 // Against itself without its first kernel, so that something differs.
 static inline void ask_for_a_diff(const struct profile *profile) {
-    SCOPED(digest_free) struct digest before = {0}, after = {0};
+    SCOPED(aggregate_free) struct aggregate before = {0}, after = {0};
     SCOPED(selection_free) struct selection all = {0}, fewer = {0};
     SCOPED(result_free) struct result result = {.verb = "diff"};
     const char *ignored = profile->kernels.count ? text_of(profile, profile->kernels.name[0]) : "";
@@ -73,9 +76,9 @@ static inline void ask_for_a_diff(const struct profile *profile) {
     if (!selection_make(&all, profile, NULL, &error) ||
         !selection_make(&fewer, profile, &filter, &error))
         return;
-    digest_for_diff(&all, &before);
-    digest_for_diff(&fewer, &after);
-    if (compare_digests(&before, &after, &(struct diff_options){0}, &result, &fails_gate, &error))
+    reduce_for_diff(&all, &before);
+    reduce_for_diff(&fewer, &after);
+    if (compare_sides(&before, &after, &(struct diff_options){0}, &result, &fails_gate, &error))
         render_every_way(&result);
 }
 
@@ -84,7 +87,7 @@ static inline void ask_everything(const struct profile *profile) {
     if (!is_silenced && !(is_silenced = freopen("/dev/null", "w", stdout)))
         abort();
     for (const struct verb *const *verb = all_verbs(); *verb; verb++)
-        if ((*verb)->answer && (*verb)->group != GROUP_SHARE && !equals((*verb)->name, "pm"))
+        if (!(*verb)->run && (*verb)->group != GROUP_SHARE && !equals((*verb)->name, "pm"))
             ask(profile, (const char *[]){(*verb)->name, NULL}); // the others would write files
     for (size_t i = 0; i < COUNT_OF(questions); i++)
         ask(profile, questions[i]);

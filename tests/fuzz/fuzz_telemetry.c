@@ -1,8 +1,8 @@
 // Telemetry logs with their summary, and the two things that the kernel gives us to parse.
-#include "cli/live/summary.h"
 #include "fuzz.h"
 #include "live/amd/metrics.h"
 #include "live/drm/fdinfo.h"
+#include "monitor/summary.h"
 #include "read/telemetry/log.h"
 
 static void summarize(const uint8_t *data, size_t size) {

@@ -1,5 +1,5 @@
+#include "engine/load.h"
 #include "model/schema.h"
-#include "read/format.h"
 #include "unit.h"
 
 // Names that look like the boundary between two events, and faults that need mending.

@@ -1,4 +1,4 @@
-#include "analysis/outline/thinning.h"
+#include "report/outline/thinning.h"
 #include "unit.h"
 
 enum { TRACKS = 3, EVENTS = 4000 };

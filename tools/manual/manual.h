@@ -2,6 +2,7 @@
 // It runs during the build, and is not installed.
 #pragma once
 
+#include "cli/commands.h"
 #include "cli/help.h"
 
 void write_man_page(void);

@@ -1,6 +1,7 @@
 #include "manual.h"
 
-#include "cli/terminal.h"
+#include "cli/commands.h"
+#include "render/terminal.h"
 
 static void print_option(const struct verb *verb, const struct option_spec *spec) {
     const char *value = spec->value_is_optional ? " [VALUE]" : " VALUE";

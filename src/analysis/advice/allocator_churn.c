@@ -22,7 +22,7 @@ bool find_allocator_churn(struct advisor *advisor, struct finding *finding) {
             continue;
         int64_t duration = calls->end[call] - calls->start[call];
         *(calls->kind[call] == CALL_FREE ? &frees : &allocations) += 1;
-        total = add_capped(total, duration);
+        add_to(&total, duration);
         slowest = duration > longest ? call : slowest;
         longest = max_i64(longest, duration);
     }
@@ -31,7 +31,7 @@ bool find_allocator_churn(struct advisor *advisor, struct finding *finding) {
     for (row_id call = 0; call < calls->count; call++)
         if (is_churn(advisor, call))
             remove_call(change(advisor), call);
-    point_at_window(advisor, finding, advisor->graph->nodes[advisor->recorded->run.last].row,
+    point_at_window(advisor, finding, advisor->dag->nodes[advisor->recorded->run.last].row,
                     (struct window){calls->start[slowest], calls->end[slowest]});
     finding->work = NO_ROW;
     finding->headline = "memory keeps being allocated from the driver";

@@ -1,6 +1,6 @@
 // Runs the rules, replays each one's fix, and ranks what they find.
 #include "analysis/advice/rule.h"
-#include "analysis/counters/limiter.h"
+#include "analysis/kernel/limiter.h"
 
 enum { LEAST_PERCENT = 2, LEAST_SAVING = 20000, OVERLAP_PERCENT = 20 };
 
@@ -24,13 +24,13 @@ static const struct rule rules[] = {
 struct candidate_fix {
     struct finding finding;
     struct scenario scenario;
-    int64_t replayed_saving; // before any cap of the rule's
+    int64_t simulated_saving; // before any cap of the rule's
     unsigned flags;
 };
 
 struct trial {
     struct advisor advisor;
-    struct replay replay;
+    struct simulation simulation;
     struct scenario baseline; // the run without its one-off costs
     int64_t baseline_time;
     struct candidate_fix fixes[COUNT_OF(rules)];
@@ -43,7 +43,7 @@ static int64_t time_with(struct trial *trial, unsigned chosen) {
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (chosen >> i & 1 && !(trial->fixes[i].flags & RULE_ONE_OFF))
             scenario_merge(&joint, &trial->fixes[i].scenario);
-    return replay_run(&trial->replay, &joint);
+    return simulate(&trial->simulation, &joint);
 }
 
 static bool is_cured_by_others(struct trial *trial) {
@@ -60,18 +60,18 @@ static void try_rule(struct trial *trial, const struct rule *rule) {
     size_t one_offs = advisor->one_offs.count;
     advisor->most_saving = INT64_MAX;
     *fix = (struct candidate_fix){new_finding(rule->kind)};
-    bool stands = rule->find(advisor, &fix->finding) && advisor->change.graph;
+    bool stands = rule->find(advisor, &fix->finding) && advisor->change.dag;
     fix->scenario = advisor->change;
     advisor->change = (struct scenario){0};
     if (stands) {
-        fix->replayed_saving = trial->baseline_time - time_with(trial, 1U << trial->count);
-        fix->finding.saving = min_i64(fix->replayed_saving, advisor->most_saving);
+        fix->simulated_saving = trial->baseline_time - time_with(trial, 1U << trial->count);
+        fix->finding.saving = min_i64(fix->simulated_saving, advisor->most_saving);
         stands = fix->finding.saving >= advisor->least_saving &&
                  !(rule->flags & RULE_CATCH_ALL && is_cured_by_others(trial));
     }
     if (stands && rule->flags & RULE_ONE_OFF) {
         scenario_merge(&trial->baseline, &fix->scenario);
-        trial->baseline_time -= fix->replayed_saving;
+        trial->baseline_time -= fix->simulated_saving;
     }
     if (!stands || rule->flags & RULE_ONE_OFF)
         scenario_free(&fix->scenario);
@@ -110,8 +110,8 @@ static void find_overlaps(struct trial *trial, unsigned chosen) {
             if ((chosen & pair) != pair || (a->flags | b->flags) & RULE_ONE_OFF)
                 continue;
             int64_t joint = trial->baseline_time - time_with(trial, pair);
-            int64_t shared = a->replayed_saving - joint + b->replayed_saving;
-            if (percent_of(shared, min_i64(a->replayed_saving, b->replayed_saving)) >=
+            int64_t shared = a->simulated_saving - joint + b->simulated_saving;
+            if (percent_of(shared, min_i64(a->simulated_saving, b->simulated_saving)) >=
                 OVERLAP_PERCENT) {
                 add_overlap(&a->finding, b->finding.kind);
                 add_overlap(&b->finding, a->finding.kind);
@@ -123,7 +123,7 @@ static void find_overlaps(struct trial *trial, unsigned chosen) {
 static void run_rules(struct trial *trial, enum advice_depth depth, struct findings *findings) {
     const struct advisor *advisor = &trial->advisor;
     unsigned barred =
-        (advisor->graph->is_timeline ? 0 : RULE_NEEDS_TIMELINE) |
+        (advisor->dag->is_timeline ? 0 : RULE_NEEDS_TIMELINE) |
         (profile_has_loss(advisor->profile, "missing_gpu_work") ? RULE_EXPLAINS_IDLE : 0);
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (!(rules[i].flags & barred))
@@ -136,7 +136,7 @@ static void run_rules(struct trial *trial, enum advice_depth depth, struct findi
         if (!(chosen >> i & 1))
             continue;
         vec_push(&findings->list, trial->fixes[i].finding);
-        overpromised += trial->fixes[i].replayed_saving - trial->fixes[i].finding.saving;
+        overpromised += trial->fixes[i].simulated_saving - trial->fixes[i].finding.saving;
         largest = max_i64(largest, trial->fixes[i].finding.saving);
     }
     if (findings->list.count > 1 && depth == ADVICE_IN_FULL)
@@ -146,21 +146,21 @@ static void run_rules(struct trial *trial, enum advice_depth depth, struct findi
         scenario_free(&trial->fixes[i].scenario);
 }
 
-static void describe_run(const struct replay *recorded, struct findings *findings) {
-    const struct graph *graph = recorded->scenario->graph;
+static void describe_run(const struct simulation *recorded, struct findings *findings) {
+    const struct dag *dag = recorded->scenario->dag;
     SCOPED(path_free) struct path path;
     trace_run(recorded, &path);
     SCOPED(path_costs_free) struct path_costs costs;
-    find_path_costs(graph->profile, &path, false, &costs);
+    find_path_costs(dag->profile, &path, false, &costs);
     SCOPED(text_free) struct text limit = {0};
     describe_limit(&limit, &path, &costs);
-    findings->limit = graph->is_timeline && !profile_has_loss(graph->profile, "missing_gpu_work")
+    findings->limit = dag->is_timeline && !profile_has_loss(dag->profile, "missing_gpu_work")
                           ? arena_string(&findings->arena, limit.bytes)
                           : NULL;
     SCOPED(result_free) struct result notes = {0};
     if (findings->list.count > 0) {
-        note_stack_overhead(&notes, graph->profile, &path);
-        note_assumptions(&notes, &graph->assumed);
+        note_stack_overhead(&notes, dag->profile, &path);
+        note_assumptions(&notes, &dag->assumed);
     }
     VEC_EACH(note, &notes.notes)
         vec_push(&findings->notes, arena_string(&findings->arena, *note));
@@ -188,25 +188,27 @@ static double *read_busiest_units(const struct selection *selection) {
 
 void judge_selection(const struct selection *selection, enum advice_depth depth,
                      struct findings *findings) {
-    SCOPED(graph_free) struct graph graph;
-    graph_build(&graph, selection);
-    SCOPED(replay_free) struct replay recorded = {0};
-    int64_t span = replay_run(&recorded, &graph.recorded);
+    SCOPED(dag_free) struct dag dag;
+    dag_build(&dag, selection, false);
+    SCOPED(simulation_free) struct simulation recorded = {0};
+    int64_t span = simulate(&recorded, &dag.recorded);
     *findings = (struct findings){.time = span, .joint_saving = UNKNOWN};
     if (span > 0) {
         SCOPED(step_list_free) struct step_list steps = {0};
-        if (graph.is_timeline)
-            find_steps(selection, &steps);
-        int64_t least = max_i64(span / 100 * LEAST_PERCENT, graph.is_timeline ? LEAST_SAVING : 1);
+        if (dag.is_timeline)
+            measure_steps(selection, &steps);
+        SCOPED(gap_list_free) struct gap_list gaps;
+        find_gaps(&dag, &gaps);
+        int64_t least = max_i64(span / 100 * LEAST_PERCENT, dag.is_timeline ? LEAST_SAVING : 1);
         OWNED double *busiest = read_busiest_units(selection);
-        struct trial trial = {.advisor = {selection, selection->profile, &graph, &recorded, &steps,
-                                          busiest, span, least, .origins = {selection->profile},
-                                          .arena = &findings->arena},
-                              .baseline = scenario_make(&graph),
-                              .baseline_time = span};
+        struct trial trial = {
+            .advisor = {selection, selection->profile, &dag, &recorded, &steps, &gaps, busiest,
+                        span, least, .origins = {selection->profile}, .arena = &findings->arena},
+            .baseline = scenario_make(&dag),
+            .baseline_time = span};
         run_rules(&trial, depth, findings);
         scenario_free(&trial.baseline);
-        replay_free(&trial.replay);
+        simulation_free(&trial.simulation);
         origins_free(&trial.advisor.origins);
         vec_free(&trial.advisor.one_offs);
         describe_run(&recorded, findings);
@@ -218,6 +220,7 @@ void judge_selection(const struct selection *selection, enum advice_depth depth,
 struct finding new_finding(const char *kind) {
     return (struct finding){.kind = kind,
                             .saving = UNKNOWN,
+                            .idle = UNKNOWN,
                             .ranks = 1,
                             .rank = UNKNOWN,
                             .from = UNKNOWN,

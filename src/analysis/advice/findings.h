@@ -1,10 +1,10 @@
 // What to fix first: findings, ranked by the time that the replay says each would save.
 #pragma once
 
-#include "analysis/digest/digest.h"
-#include "analysis/replay/wording.h"
+#include "analysis/aggregate/aggregate.h"
+#include "analysis/causes/wording.h"
 
-#define ADVICE_PARTS (REPLAY_PARTS | PART_COUNTERS)
+#define ADVICE_PARTS (DAG_PARTS | PART_COUNTERS)
 
 enum { MOST_FINDINGS = 5 };
 
@@ -12,6 +12,7 @@ enum { MOST_FINDINGS = 5 };
 struct finding {
     const char *kind;     // public: "host_bound"
     int64_t saving;       // predicted; UNKNOWN for missing_data
+    int64_t idle;         // what `gaps` puts down to this cause, or UNKNOWN
     const char *headline; // a clause: "the GPU waits for the host"
     const char *evidence, *fix;
     const char *place;                     // in the user's code, or NULL
@@ -39,12 +40,13 @@ struct findings {
 enum advice_depth { ADVICE_FOR_VERDICT, ADVICE_IN_FULL };
 
 // Needs ADVICE_PARTS. Each rank is judged alone.
-void digest_findings(const struct selection *selection, enum advice_depth depth,
-                     struct digest *digest);
-// Ranks' findings of one kind and place become one, with the median saving.
-void merge_findings(const struct digest *digest, struct findings *findings);
-// Both of those, for one profile.
-void find_findings(const struct selection *selection, struct findings *findings);
+void reduce_findings(const struct selection *selection, enum advice_depth depth,
+                     struct aggregate *aggregate);
+// With reduce_devices, what it takes to compare the ranks. reduce_ranks keeps that too.
+void reduce_for_straggler(const struct selection *selection, struct aggregate *aggregate);
+// Ranks' findings of one kind and place become one, with the median saving. They
+// borrow from the aggregate.
+void merge_findings(struct aggregate *aggregate, struct findings *findings);
 void findings_free(struct findings *findings);
 // With no instance and no saving yet. Fill it, push it onto a list, and rank that.
 struct finding new_finding(const char *kind);

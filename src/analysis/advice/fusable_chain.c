@@ -1,22 +1,22 @@
 // Repeated runs of small elementwise kernels, which one kernel could do in one pass.
 #include "analysis/advice/rule.h"
-#include "analysis/tally.h"
 #include "base/hash.h"
 #include "base/sort.h"
 
 enum { SHORTEST_CHAIN = 3, FEWEST_REPEATS = 2, SMALL_KERNEL = 50000, LONGEST_PAUSE = 200000 };
 
+GROUP(chain_kind, KEY(uint64_t, signature), KEPT(struct tally, time));
+
 struct chain {
     size_t first, length; // in the work ordered by stream
-    size_t line;          // its kind, in the tally
+    const struct tally *kind;
 };
 
 static bool is_link(const struct advisor *advisor, row_id row) {
     enum family family = work_family(advisor->selection, row);
-    node_id node = advisor->graph->work_node[row];
+    node_id node = advisor->dag->work_node[row];
     return (family == FAMILY_ELEMENTWISE || family == FAMILY_COPY) && node != NO_NODE &&
-           advisor->graph->nodes[node].is_selected &&
-           work_duration(advisor->profile, row) < SMALL_KERNEL;
+           advisor->dag->is_selected[node] && work_duration(advisor->profile, row) < SMALL_KERNEL;
 }
 
 // Both on the GPU and on the host, one must follow closely on the other.
@@ -42,7 +42,7 @@ static void fuse(struct advisor *advisor, const row_id *rows, size_t length) {
         if (i > 0)
             remove_work(scenario, rows[i]);
     }
-    scenario->duration[advisor->graph->work_node[rows[0]]] = longest;
+    scenario->duration[advisor->dag->work_node[rows[0]]] = longest;
     row_id first = profile->work.call[rows[0]], last = profile->work.call[rows[length - 1]];
     if (first != last)
         cut_host_time(scenario, profile->calls.thread[first], profile->calls.end[first],
@@ -84,7 +84,7 @@ static void name_links(struct text *out, const struct profile *profile, const ro
 }
 
 static void describe(struct advisor *advisor, const row_id *rows, size_t length,
-                     const struct tally_line *line, int64_t others, struct finding *finding) {
+                     const struct tally *time, int64_t others, struct finding *finding) {
     const struct profile *profile = advisor->profile;
     SCOPED(text_free) struct text names = {0};
     name_links(&names, profile, rows, length);
@@ -94,7 +94,7 @@ static void describe(struct advisor *advisor, const row_id *rows, size_t length,
     finding->headline = "runs of small elementwise kernels could be fused";
     finding->evidence =
         say(advisor, "A run of %zu kernels (%s) occurs %s times and spans %s in all.%s", length,
-            text_string(&names), show_count(line->count).text, show_duration(line->total).text,
+            text_string(&names), show_count(time->count).text, show_duration(time->total).text,
             others ? say(advisor, " %s other %s too.", show_count(others).text,
                          plural(others, "run repeats", "runs repeat"))
                    : "");
@@ -111,7 +111,7 @@ bool find_fusable_chain(struct advisor *advisor, struct finding *finding) {
     const struct work *work = &profile->work;
     OWNED row_id *rows =
         order_by_group(work->count, work->stream, profile->streams.count, NULL, NULL);
-    SCOPED(tally_free) struct tally kinds = {0};
+    SCOPED(aggregate_free) struct aggregate kinds = {0};
     VEC(struct chain) chains = {0};
     for (size_t first = 0, end = 0; first < work->count; first = end = max_size(end, first + 1)) {
         uint64_t signature = 0;
@@ -121,18 +121,20 @@ bool find_fusable_chain(struct advisor *advisor, struct finding *finding) {
         if (end - first < SHORTEST_CHAIN)
             continue;
         int64_t time = work->end[rows[end - 1]] - work->start[rows[first]];
-        size_t line = tally_count(&kinds, &signature, sizeof signature, time, chains.count);
-        vec_push(&chains, (struct chain){first, end - first, line});
+        struct tally *kind = &group_at(&kinds, chain_kind, signature)->time;
+        tally_add(kind, time, chains.count);
+        vec_push(&chains, (struct chain){first, end - first, kind});
     }
     VEC_EACH(chain, &chains)
-        if (kinds.lines.items[chain->line].count >= FEWEST_REPEATS)
+        if (chain->kind->count >= FEWEST_REPEATS)
             fuse(advisor, rows + chain->first, chain->length);
-    const struct tally_line *worst = NULL;
+    const struct tally *worst = NULL;
     int64_t repeated = 0;
-    VEC_EACH(line, &kinds.lines) {
-        repeated += line->count >= FEWEST_REPEATS;
-        if (line->count >= FEWEST_REPEATS && (!worst || line->total > worst->total))
-            worst = line;
+    FOR_EACH_GROUP(kind, groups_as_added(&kinds, chain_kind)) {
+        const struct tally *time = &kind->time;
+        repeated += time->count >= FEWEST_REPEATS;
+        if (time->count >= FEWEST_REPEATS && (!worst || time->total > worst->total))
+            worst = time;
     }
     if (worst && chains.items) {
         const struct chain *chain = &chains.items[worst->example];

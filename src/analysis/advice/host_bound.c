@@ -37,16 +37,16 @@ struct pace {
 
 // Makes the host infinitely fast. It still waits for the GPU where it did.
 static struct pace speed_up_host(struct advisor *advisor) {
-    const struct graph *graph = advisor->graph;
+    const struct dag *dag = advisor->dag;
     struct scenario *scenario = change(advisor);
-    struct pace pace = {.after_longest = graph->nodes[advisor->recorded->run.last].row};
-    for (node_id id = 0; id < graph->node_count; id++) {
-        const struct node *node = &graph->nodes[id];
-        row_id call = node->kind == NODE_WORK ? graph->profile->work.call[node->row] : NO_ROW;
-        if (call != NO_ROW && graph->nodes[graph->call_node[call]].is_selected)
-            pace.gpu_time = add_capped(pace.gpu_time, graph->recorded.duration[id]);
-        edge_id edge = node->kind == NODE_WORK ? NO_EDGE : find_edge(graph, id, EDGE_HOST);
-        if (edge == NO_EDGE || !node->is_selected)
+    struct pace pace = {.after_longest = dag->nodes[advisor->recorded->run.last].row};
+    for (node_id id = 0; id < dag->node_count; id++) {
+        const struct node *node = &dag->nodes[id];
+        row_id call = node->kind == NODE_WORK ? dag->profile->work.call[node->row] : NO_ROW;
+        if (call != NO_ROW && dag->is_selected[dag->call_node[call]])
+            add_to(&pace.gpu_time, dag->recorded.duration[id]);
+        edge_id edge = node->kind == NODE_WORK ? NO_EDGE : find_edge(dag, id, EDGE_HOST);
+        if (edge == NO_EDGE || !dag->is_selected[id])
             continue;
         struct window stretch = {node->time - scenario->lag[edge], node->time};
         int64_t length = scenario->lag[edge];
@@ -56,13 +56,12 @@ static struct pace speed_up_host(struct advisor *advisor) {
             stretch.from >= advisor->recorded->run.end ||
             (length >= LONG_STRETCH && one_off_time(advisor, stretch) > 0))
             continue;
-        pace.host_time = add_capped(pace.host_time, length);
-        pace.in_long_stretches =
-            add_capped(pace.in_long_stretches, length >= LONG_STRETCH ? length : 0);
+        add_to(&pace.host_time, length);
+        add_to(&pace.in_long_stretches, length >= LONG_STRETCH ? length : 0);
         if (length > pace.longest.to - pace.longest.from) {
             pace.longest = stretch;
-            if (graph->profile->calls.work[node->row] != NO_ROW)
-                pace.after_longest = graph->profile->calls.work[node->row];
+            if (dag->profile->calls.work[node->row] != NO_ROW)
+                pace.after_longest = dag->profile->calls.work[node->row];
         }
     }
     return pace;
@@ -71,21 +70,21 @@ static struct pace speed_up_host(struct advisor *advisor) {
 // Kernels that are launched one by one start further apart than those of a graph, even when they
 // are queued. Returns how much of the path that costs.
 static int64_t close_gaps(struct advisor *advisor, const struct path *path) {
-    const struct graph *graph = advisor->graph;
+    const struct dag *dag = advisor->dag;
     const struct profile *profile = advisor->profile;
     int64_t excess = 0;
     VEC_EACH(piece, &path->pieces) {
         if (piece->part != PATH_LAUNCH || piece->end - piece->start <= GAP_IN_A_GRAPH)
             continue;
         row_id call = profile->work.call[piece->work];
-        node_id node = graph->work_node[piece->work];
+        node_id node = dag->work_node[piece->work];
         edge_id edge = binding_edge(advisor->recorded, node);
-        if (call == NO_ROW || profile->calls.kind[call] != CALL_LAUNCH ||
-            !graph->nodes[node].is_selected || graph->edges[edge].kind == EDGE_LAUNCH)
+        if (call == NO_ROW || profile->calls.kind[call] != CALL_LAUNCH || !dag->is_selected[node] ||
+            dag->edges[edge].kind == EDGE_LAUNCH)
             continue;
         excess += piece->end - piece->start - GAP_IN_A_GRAPH;
-        FOR_EACH_EDGE(other, graph, node)
-        change(advisor)->lag[other] = min_i64(graph->recorded.lag[other], GAP_IN_A_GRAPH);
+        FOR_EACH_EDGE(other, dag, node)
+            change(advisor)->lag[other] = min_i64(dag->recorded.lag[other], GAP_IN_A_GRAPH);
     }
     return excess;
 }
@@ -142,6 +141,7 @@ bool find_host_bound(struct advisor *advisor, struct finding *finding) {
               "ahead of time, and do not wait for the GPU just before it."
             : "Launch less often: replay the step as a CUDA or HIP graph "
               "(torch.compile(mode=\"reduce-overhead\")), fuse kernels, or use a larger batch.";
+    finding->idle = advisor->gaps->by_cause[GAP_HOST];
     finding->verb = "critical-path";
     return true;
 }

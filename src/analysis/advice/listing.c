@@ -50,8 +50,9 @@ static void note_outcome(const struct findings *findings, struct result *result)
                     findings->limit ? "from the first GPU work to the last"
                                     : "that the GPU work takes");
     if (has_saving && findings->ranks > 1)
-        result_note(result, "Each rank is replayed alone, so a saving holds only if the ranks that "
-                            "it waits for keep up.");
+        result_note(result,
+                    "Each rank is simulated alone, so a saving holds only if the ranks that "
+                    "it waits for keep up.");
     if (findings->joint_saving != UNKNOWN)
         result_note(result, "All these fixes together would save %s (%s).",
                     show_duration(findings->joint_saving).text,
@@ -79,6 +80,7 @@ void list_findings(const struct findings *findings, struct result *result) {
         {"rank", COLUMN_ID, DATA_ONLY},
         {"from_ns", COLUMN_NS, DATA_ONLY},
         {"to_ns", COLUMN_NS, DATA_ONLY},
+        {"idle_ns", COLUMN_NS, DATA_ONLY},
     };
     struct table *table = result_table(result, "findings", NULL, columns);
     table->layout = LAYOUT_PROSE;
@@ -109,6 +111,7 @@ void list_findings(const struct findings *findings, struct result *result) {
         table_int(table, finding->rank);
         table_int(table, finding->from);
         table_int(table, finding->to);
+        table_int(table, finding->idle);
     }
     note_outcome(findings, result);
 }

@@ -1,7 +1,7 @@
 // Large products that run far below what the device's peaks allow for their shapes, and long
 // kernels whose counters show every unit mostly idle.
 #include "analysis/advice/rule.h"
-#include "analysis/cells.h"
+#include "analysis/aggregate/cells.h"
 #include "analysis/flops/rates.h"
 
 enum {

@@ -1,6 +1,6 @@
 // Long kernels that leave most of the device unused: too few blocks, or too few warps in each SM.
 #include "analysis/advice/rule.h"
-#include "model/occupancy.h"
+#include "analysis/kernel/occupancy_limits.h"
 
 enum { LONG_KERNEL = 20000, LOW_PERCENT = 20 };
 #define GAIN_FROM_WARPS 0.2 // an assumption: only counters can show how much latency is exposed

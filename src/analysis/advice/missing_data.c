@@ -30,9 +30,9 @@ void find_missing_data(const struct selection *selection, struct findings *findi
     int64_t all = 0, unlinked = 0, opaque = 0;
     FOR_EACH_SELECTED(row, selection) {
         int64_t duration = work_duration(profile, row);
-        all = add_capped(all, duration);
+        add_to(&all, duration);
         unlinked += profile->work.call[row] == NO_ROW;
-        opaque = add_capped(opaque, profile->work.kind[row] == WORK_GRAPH ? duration : 0);
+        add_to(&opaque, profile->work.kind[row] == WORK_GRAPH ? duration : 0);
     }
     if (profile->work.count == 0)
         add(findings, "the capture holds no GPU work", "No kernel, copy or graph was recorded.",

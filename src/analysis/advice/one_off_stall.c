@@ -1,6 +1,6 @@
 // One gap of over a fifth of the span that does not recur, whatever call it is in.
 #include "analysis/advice/rule.h"
-#include "analysis/seek.h"
+#include "link/seek.h"
 
 enum { SHARE_OF_SPAN = 5, RECURS_WITHIN = 3 }; // a gap over a third as long is a recurrence
 
@@ -14,26 +14,19 @@ static int64_t length_of(const struct stall *stall) {
     return stall->window.to - stall->window.from;
 }
 
-// Work that the filters leave out still keeps the device busy.
 static struct stall longest_gap(const struct advisor *advisor, row_id device) {
-    const struct selection *selection = advisor->selection;
-    const struct work *work = &advisor->profile->work;
+    const struct profile *profile = advisor->profile;
+    const struct gap *gaps = advisor->gaps->gaps.items;
+    size_t count = advisor->gaps->gaps.count;
+    int64_t offset = clock_offset(profile, device);
     struct stall stall = {.after = NO_ROW};
-    size_t first = selection->device_start[device], end = selection->device_start[device + 1];
-    if (first == end)
-        return stall;
-    int64_t offset = clock_offset(advisor->profile, device);
-    int64_t reach = work->end[selection->work.items[first]];
-    for (row_id row = selection->work.items[first]; row <= selection->work.items[end - 1]; row++) {
-        if (advisor->graph->work_node[row] == NO_NODE)
-            continue;
-        int64_t gap = work->start[row] - reach;
-        if (gap > length_of(&stall))
-            stall =
-                (struct stall){{reach + offset, work->start[row] + offset}, row, length_of(&stall)};
+    for (size_t i = PARTITION_POINT(k, 0, count, work_device(profile, gaps[k].after) < device);
+         i < count && work_device(profile, gaps[i].after) == device; i++) {
+        if (gaps[i].end - gaps[i].start > length_of(&stall))
+            stall = (struct stall){
+                {gaps[i].start + offset, gaps[i].end + offset}, gaps[i].after, length_of(&stall)};
         else
-            stall.runner_up = max_i64(stall.runner_up, gap);
-        reach = max_i64(reach, work->end[row]);
+            stall.runner_up = max_i64(stall.runner_up, gaps[i].end - gaps[i].start);
     }
     return stall;
 }
@@ -41,7 +34,7 @@ static struct stall longest_gap(const struct advisor *advisor, row_id device) {
 // With two steps, a wait at the start of each shows as one gap: the first lies before the span.
 static bool opens_every_step(const struct advisor *advisor, const struct stall *stall) {
     const struct profile *profile = advisor->profile;
-    row_id step = work_step(profile, stall->after);
+    row_id step = profile->work.step[stall->after];
     if (step == NO_ROW || step == 0 ||
         profile->steps.process[step - 1] != profile->steps.process[step] ||
         profile->steps.start[step] > stall->window.from + length_of(stall) / 2)
@@ -51,22 +44,22 @@ static bool opens_every_step(const struct advisor *advisor, const struct stall *
            began - profile->steps.start[step - 1] > length_of(stall) / RECURS_WITHIN;
 }
 
-static row_id node_process(const struct graph *graph, node_id node) {
-    const struct profile *profile = graph->profile;
-    return graph->nodes[node].kind == NODE_WORK
-               ? profile->devices.process[work_device(profile, graph->nodes[node].row)]
-               : profile->threads.process[node_thread(graph, node)];
+static row_id node_process(const struct dag *dag, node_id node) {
+    const struct profile *profile = dag->profile;
+    return dag->nodes[node].kind == NODE_WORK
+               ? profile->devices.process[work_device(profile, dag->nodes[node].row)]
+               : profile->threads.process[node_thread(dag, node)];
 }
 
 // The window is taken out of whatever in the process was waiting through it.
 static void close_gap(struct scenario *scenario, const struct stall *stall) {
-    const struct graph *graph = scenario->graph;
-    row_id process = node_process(graph, graph->work_node[stall->after]);
-    for (node_id node = 0; node < graph->node_count; node++) {
-        if (graph->nodes[node].time <= stall->window.from || node_process(graph, node) != process)
+    const struct dag *dag = scenario->dag;
+    row_id process = node_process(dag, dag->work_node[stall->after]);
+    for (node_id node = 0; node < dag->node_count; node++) {
+        if (dag->nodes[node].time <= stall->window.from || node_process(dag, node) != process)
             continue;
-        FOR_EACH_EDGE(edge, graph, node) {
-            int64_t start = node_end(graph, graph->edges[edge].from);
+        FOR_EACH_EDGE(edge, dag, node) {
+            int64_t start = node_end(dag, dag->edges[edge].from);
             int64_t inside = min_i64(start + scenario->lag[edge], stall->window.to) -
                              max_i64(start, stall->window.from);
             scenario->lag[edge] -= max_i64(inside, 0);
@@ -82,7 +75,7 @@ static row_id stalled_call(const struct profile *profile, const struct path *pat
     VEC_EACH(piece, &path->pieces) {
         if (piece->part != PATH_HOST)
             continue;
-        row_id call = rows_before(THREAD_ORDER(calls), 0, piece->thread, piece->start);
+        row_id call = rows_before(calls, 0, piece->thread, piece->start);
         call -= call > 0 && calls->thread[call - 1] == piece->thread;
         for (; call < calls->count && calls->thread[call] == piece->thread &&
                calls->start[call] < piece->end;
@@ -102,7 +95,7 @@ static const char *describe_cause(struct advisor *advisor, const struct stall *s
                                   struct finding *finding) {
     const struct profile *profile = advisor->profile;
     SCOPED(path_free) struct path path;
-    trace_path(advisor->recorded, advisor->graph->work_node[stall->after], stall->window.from,
+    trace_path(advisor->recorded, advisor->dag->work_node[stall->after], stall->window.from,
                stall->window.to, &path);
     row_id call = stalled_call(profile, &path);
     if (call != NO_ROW) {
@@ -142,6 +135,7 @@ bool find_one_off_stall(struct advisor *advisor, struct finding *finding) {
     finding->fix = "If this is start-up (loading, compiling, tuning), leave it out of the "
                    "measurement with warm-up steps or --from. If it comes back in longer runs, as "
                    "checkpoints and garbage collection do, move it off the launching thread.";
+    finding->idle = length_of(&stall);
     finding->verb = "gaps";
     return true;
 }

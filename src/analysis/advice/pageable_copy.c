@@ -28,10 +28,10 @@ static double usual_pinned_rate(const struct profile *profile, row_id device) {
 static void pin(struct advisor *advisor, row_id work, double rate) {
     const struct profile *profile = advisor->profile;
     struct scenario *scenario = change(advisor);
-    node_id node = advisor->graph->work_node[work];
+    node_id node = advisor->dag->work_node[work];
     scenario->duration[node] =
         (int64_t)fmin((double)scenario->duration[node], (double)profile->work.bytes[work] / rate);
-    edge_id launch = find_edge(advisor->graph, node, EDGE_LAUNCH);
+    edge_id launch = find_edge(advisor->dag, node, EDGE_LAUNCH);
     if (launch == NO_EDGE)
         return;
     scenario->lag[launch] = min_i64(scenario->lag[launch], PINNED_LATENCY);
@@ -51,8 +51,8 @@ bool find_pageable_copy(struct advisor *advisor, struct finding *finding) {
         rate = isnan(measured) ? usual_pinned_rate(profile, work_device(profile, row)) : measured;
         pin(advisor, row, rate);
         count++;
-        bytes = add_capped(bytes, profile->work.bytes[row]);
-        time = add_capped(time, work_duration(profile, row));
+        add_to(&bytes, profile->work.bytes[row]);
+        add_to(&time, work_duration(profile, row));
         if (longest == NO_ROW || work_duration(profile, row) > work_duration(profile, longest))
             longest = row;
     }

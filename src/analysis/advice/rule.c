@@ -4,8 +4,8 @@
 enum { LARGE_COPY_BYTES = 64 * 1024 };
 
 struct scenario *change(struct advisor *advisor) {
-    if (!advisor->change.graph)
-        advisor->change = scenario_make(advisor->graph);
+    if (!advisor->change.dag)
+        advisor->change = scenario_make(advisor->dag);
     return &advisor->change;
 }
 
@@ -69,7 +69,7 @@ void point_at_window(const struct advisor *advisor, struct finding *finding, row
     int64_t origin = device_origin(advisor->profile, device);
     finding->work = work;
     finding->rank = advisor->profile->devices.rank[device];
-    if (advisor->graph->is_timeline) {
+    if (advisor->dag->is_timeline) {
         finding->from = window.from - origin;
         finding->to = window.to - origin;
     }
@@ -81,7 +81,7 @@ void point_at_work(const struct advisor *advisor, struct finding *finding, row_i
 }
 
 void drop_waits_from(struct scenario *scenario, row_id call) {
-    const struct calls *calls = &scenario->graph->profile->calls;
+    const struct calls *calls = &scenario->dag->profile->calls;
     drop_wait(scenario, call);
     for (row_id next = call + 1; next < calls->count && calls->work[next] == NO_ROW &&
                                  calls->thread[next] == calls->thread[call];
@@ -105,9 +105,9 @@ void gain_on_launch(struct advisor *advisor, struct gains *gains, row_id work, d
     gains->kernels += gain->launches == 0;
     if (gain->launches == 0 || duration > work_duration(profile, gain->example))
         gain->example = work;
-    gain->launches = add_capped(gain->launches, max_i64(work_repeats(profile, work), 1));
-    gain->time = add_capped(gain->time, duration);
-    gain->gain = add_capped(gain->gain, (int64_t)((double)duration * (1 - factor)));
+    add_to(&gain->launches, max_i64(work_repeats(profile, work), 1));
+    add_to(&gain->time, duration);
+    add_to(&gain->gain, (int64_t)((double)duration * (1 - factor)));
     if (!gains->largest || gain->gain > gains->largest->gain)
         gains->largest = gain;
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "analysis/advice/findings.h"
-#include "analysis/steps.h"
+#include "analysis/causes/gaps.h"
+#include "analysis/timeline/steps.h"
 #include "base/number.h"
 
 // How a place begins where no one piece of code stands out.
@@ -15,9 +16,10 @@ struct window {
 struct advisor {
     const struct selection *selection;
     const struct profile *profile;
-    const struct graph *graph;
-    const struct replay *recorded;
+    const struct dag *dag;
+    const struct simulation *recorded;
     const struct step_list *steps;
+    const struct gap_list *gaps;
     const double *busiest_pct; // by kernel: the load of its busiest unit; NAN without counters
     int64_t span;
     int64_t least_saving;        // anything smaller is not worth a finding
@@ -117,5 +119,4 @@ bool launch_spills(const struct advisor *advisor, row_id work);
 void add_overlap(struct finding *finding, const char *kind);
 
 // The rule that compares ranks. It also corrects what the others found in each rank alone.
-void digest_for_straggler(const struct selection *selection, struct digest *digest);
-void add_straggler_finding(const struct digest *digest, struct findings *findings);
+void add_straggler_finding(struct aggregate *aggregate, struct findings *findings);

@@ -1,14 +1,14 @@
 // One rank holds up the others. Unlike the other rules, it judges the job and not a rank.
 #include "analysis/advice/rule.h"
-#include "analysis/ranks/stragglers.h"
+#include "analysis/job/stragglers.h"
 
-void digest_for_straggler(const struct selection *selection, struct digest *digest) {
+void reduce_for_straggler(const struct selection *selection, struct aggregate *aggregate) {
     if (!selection->is_rank_of_job && selection->profile->devices.count < 2)
         return;
-    digest_collectives(selection, NULL, digest);
+    reduce_collectives(selection, aggregate);
     FOR_EACH_SELECTED(row, selection) {
         if (work_family(selection, row) == FAMILY_COMMUNICATION) {
-            digest_costs(selection, digest);
+            reduce_costs(selection, aggregate);
             return;
         }
     }
@@ -34,9 +34,9 @@ static void correct_others(struct finding *straggler, struct findings *findings)
     findings->list.count = kept;
 }
 
-void add_straggler_finding(const struct digest *digest, struct findings *findings) {
+void add_straggler_finding(struct aggregate *aggregate, struct findings *findings) {
     SCOPED(matching_free) struct matching matching;
-    match_collectives(digest, &matching);
+    match_collectives(aggregate, &matching);
     SCOPED(stragglers_free) straggler_list stragglers = find_stragglers(&matching);
     if (stragglers.count == 0)
         return;
@@ -44,10 +44,10 @@ void add_straggler_finding(const struct digest *digest, struct findings *finding
     SCOPED(text_free) struct text names = {0};
     SCOPED(text_free) struct text evidence = {0};
     add_straggler_names(&names, &stragglers);
-    add_straggler_evidence(&evidence, digest, &stragglers);
+    add_straggler_evidence(&evidence, aggregate, &stragglers);
     struct finding finding = new_finding("straggler");
     struct excess excesses[MOST_EXCESSES];
-    if (explain_straggler(digest, worst, excesses) && excesses[0].is_host &&
+    if (explain_straggler(aggregate, worst, excesses) && excesses[0].is_host &&
         excesses[0].own - excesses[0].peers > worst->cost / 2)
         finding.place = arena_string(&findings->arena, excesses[0].name);
     finding.saving = worst->cost;

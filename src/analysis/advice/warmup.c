@@ -1,6 +1,5 @@
 // First steps, and first launches of each kernel, that are slower than the later ones.
 #include "analysis/advice/rule.h"
-#include "analysis/tally.h"
 
 enum { SLOW_FIRST_LAUNCH = 300000, USUAL_HOST_TIME = 20000 };
 
@@ -10,10 +9,12 @@ struct launch_key {
     row_id config, is_host;
 };
 
+GROUP(steady_time, KEY(struct launch_key, key), KEPT(struct tally, time));
+
 struct survey {
     struct advisor *advisor;
-    uint8_t *marks;      // by window of the step plan
-    struct tally steady; // host time before each launch, and each duration
+    uint8_t *marks;          // by step
+    struct aggregate steady; // host time before each launch, and each duration
     struct lane_progress {
         size_t next; // its first node since its last launch
         string_id name;
@@ -23,28 +24,25 @@ struct survey {
 // Learns from steady steps, or else answers for a step of warm-up.
 static int64_t usual(struct survey *survey, bool learns, struct launch_key key, int64_t amount,
                      int64_t fallback) {
-    if (learns) {
-        tally_count(&survey->steady, &key, sizeof key, amount, 0);
-        return amount;
-    }
-    string_id id = pool_find(&survey->steady.keys, &key, sizeof key);
-    const struct tally_line *line = id ? &survey->steady.lines.items[id - 1] : NULL;
-    return line ? rounded_mean(line->total, line->count) : fallback;
+    struct tally *time = &group_at(&survey->steady, steady_time, key)->time;
+    if (learns)
+        tally_add(time, amount, 0);
+    return learns ? amount : time->count ? rounded_mean(time->total, time->count) : fallback;
 }
 
 static void visit_launch(struct survey *survey, node_id node, bool learns, bool counts) {
-    const struct graph *graph = survey->advisor->graph;
-    const struct profile *profile = graph->profile;
-    row_id work = profile->calls.work[graph->nodes[node].row];
-    row_id lane = graph->lane_of_thread[node_thread(graph, node)];
+    const struct dag *dag = survey->advisor->dag;
+    const struct profile *profile = dag->profile;
+    row_id work = profile->calls.work[dag->nodes[node].row];
+    row_id lane = dag->lane_of_thread[node_thread(dag, node)];
     struct lane_progress *progress = &survey->lanes[lane];
-    const node_id *nodes = graph->lane_nodes[lane].items;
+    const node_id *nodes = dag->lane_nodes[lane].items;
     struct launch_key key = {profile->work.name[work], progress->name, 0, true};
     size_t first = progress->next;
     int64_t time = 0;
     do {
-        edge_id edge = find_edge(graph, nodes[progress->next], EDGE_HOST);
-        time += edge == NO_EDGE ? 0 : graph->recorded.lag[edge];
+        edge_id edge = find_edge(dag, nodes[progress->next], EDGE_HOST);
+        time += edge == NO_EDGE ? 0 : dag->recorded.lag[edge];
     } while (nodes[progress->next++] != node);
     progress->name = key.name;
     if (!counts || time == 0)
@@ -52,30 +50,30 @@ static void visit_launch(struct survey *survey, node_id node, bool learns, bool 
     double factor =
         (double)usual(survey, learns, key, time, min_i64(time, USUAL_HOST_TIME)) / (double)time;
     for (size_t i = first; !learns && i < progress->next; i++) {
-        edge_id edge = find_edge(graph, nodes[i], EDGE_HOST);
+        edge_id edge = find_edge(dag, nodes[i], EDGE_HOST);
         if (edge != NO_EDGE)
             change(survey->advisor)->lag[edge] =
-                (int64_t)((double)graph->recorded.lag[edge] * factor);
+                (int64_t)((double)dag->recorded.lag[edge] * factor);
     }
 }
 
 // Kernels that only run during warm-up, such as a tuner's trials, are taken to go away.
 static void visit_nodes(struct survey *survey, bool learns) {
-    const struct graph *graph = survey->advisor->graph;
-    const struct profile *profile = graph->profile;
+    const struct dag *dag = survey->advisor->dag;
+    const struct profile *profile = dag->profile;
     memset(survey->lanes, 0, profile->threads.count * sizeof *survey->lanes);
-    for (node_id id = 0; id < graph->node_count; id++) {
-        const struct node *node = &graph->nodes[id];
+    for (node_id id = 0; id < dag->node_count; id++) {
+        const struct node *node = &dag->nodes[id];
         row_id work = node->kind == NODE_WORK ? node->row : profile->calls.work[node->row];
         if (work == NO_ROW || node->kind == NODE_BLOCK)
             continue;
-        row_id step = survey->advisor->steps->plan.step_of_work[work];
+        row_id step = profile->work.step[work];
         bool counts = step != NO_ROW && survey->marks[step] == (learns ? MARK_NONE : MARK_WARM_UP);
         struct launch_key key = {profile->work.name[work], NO_STRING, profile->work.config[work]};
         if (node->kind != NODE_WORK)
             visit_launch(survey, id, learns, counts);
         else if (counts && learns)
-            usual(survey, true, key, graph->recorded.duration[id], 0);
+            usual(survey, true, key, dag->recorded.duration[id], 0);
         else if (counts)
             change(survey->advisor)->duration[id] = usual(survey, false, key, 0, 0);
     }
@@ -84,36 +82,36 @@ static void visit_nodes(struct survey *survey, bool learns) {
 static const char *describe_host(struct advisor *advisor, const struct step *step,
                                  struct finding *finding) {
     SCOPED(path_free) struct path path;
-    trace_path(advisor->recorded, advisor->recorded->run.last, step->window.start, step->window.end,
-               &path);
+    trace_path(advisor->recorded, advisor->recorded->run.last, step->start, step->end, &path);
     SCOPED(path_costs_free) struct path_costs costs;
     find_path_costs(advisor->profile, &path, true, &costs);
     if (costs.list.count == 0)
         return "";
     const struct path_cost *cost = &costs.list.items[0];
     finding->place =
-        step->window.range == NO_ROW
+        advisor->profile->steps.range[step->row] == NO_ROW
             ? NULL
-            : arena_string(advisor->arena, range_name(advisor->profile, step->window.range));
+            : arena_string(advisor->arena,
+                           range_name(advisor->profile, advisor->profile->steps.range[step->row]));
     return say(advisor, " The largest part of it is %s (%s).", cost_name(cost),
                show_duration(cost->total).text);
 }
 
 static bool find_slow_steps(struct advisor *advisor, struct finding *finding) {
     const struct step_list *steps = advisor->steps;
-    OWNED uint8_t *marks = allocate(steps->plan.windows.count, 1);
-    memset(marks, MARK_PARTIAL, steps->plan.windows.count);
+    OWNED uint8_t *marks = allocate(advisor->profile->steps.count, 1);
+    memset(marks, MARK_PARTIAL, advisor->profile->steps.count);
     const struct step *slowest = NULL;
     int64_t steady = 0, warm = 0;
     VEC_EACH(step, &steps->steps) {
         if (step->work_count == 0)
             continue;
-        marks[steps->plan.step_of_work[step->work[0]]] = step->mark;
+        marks[step->row] = step->mark;
         steady += step->mark == MARK_NONE;
         if (step->mark != MARK_WARM_UP)
             continue;
         warm++;
-        vec_push(&advisor->one_offs, (struct window){step->window.start, step->window.end});
+        vec_push(&advisor->one_offs, (struct window){step->start, step->end});
         slowest = !slowest || step->duration > slowest->duration ? step : slowest;
     }
     if (!slowest || steady == 0)
@@ -122,14 +120,14 @@ static bool find_slow_steps(struct advisor *advisor, struct finding *finding) {
     struct survey survey = {advisor, marks, .lanes = lanes};
     visit_nodes(&survey, true);
     visit_nodes(&survey, false);
-    tally_free(&survey.steady);
+    aggregate_free(&survey.steady);
     point_at_window(advisor, finding, slowest->work[0],
-                    (struct window){slowest->window.start, slowest->window.end});
+                    (struct window){slowest->start, slowest->end});
     finding->headline = plural(warm, "the first step is warm-up", "the first steps are warm-up");
-    finding->evidence = say(
-        advisor, "Step %lld takes %s, and the steady ones %s.%s", (long long)slowest->window.number,
-        show_duration(slowest->duration).text, show_duration(steady_durations(steps).median).text,
-        describe_host(advisor, slowest, finding));
+    finding->evidence = say(advisor, "Step %lld takes %s, and the steady ones %s.%s",
+                            (long long)slowest->number, show_duration(slowest->duration).text,
+                            show_duration(steady_durations(steps).median).text,
+                            describe_host(advisor, slowest, finding));
     finding->verb = "steps";
     return true;
 }
@@ -142,22 +140,22 @@ struct launch_costs {
     bool recurs;
 };
 
-static struct launch_costs *measure_launches(const struct graph *graph) {
-    const struct profile *profile = graph->profile;
+static struct launch_costs *measure_launches(const struct dag *dag) {
+    const struct profile *profile = dag->profile;
     const struct calls *calls = &profile->calls;
     struct launch_costs *by_kernel = NEW(struct launch_costs, profile->kernels.count);
     OWNED struct since_launch {
         int64_t launched, own; /* without waits */
     } *lanes = NEW(struct since_launch, profile->threads.count);
-    for (node_id id = 0; id < graph->node_count; id++) {
-        const struct node *node = &graph->nodes[id];
-        edge_id edge = node->kind == NODE_WORK ? NO_EDGE : find_edge(graph, id, EDGE_HOST);
+    for (node_id id = 0; id < dag->node_count; id++) {
+        const struct node *node = &dag->nodes[id];
+        edge_id edge = node->kind == NODE_WORK ? NO_EDGE : find_edge(dag, id, EDGE_HOST);
         if (edge == NO_EDGE)
             continue;
-        struct since_launch *lane = &lanes[graph->lane_of_thread[node_thread(graph, id)]];
+        struct since_launch *lane = &lanes[dag->lane_of_thread[node_thread(dag, id)]];
         if (lane->own == 0)
-            lane->launched = graph->nodes[graph->edges[edge].from].time;
-        lane->own += graph->recorded.lag[edge];
+            lane->launched = dag->nodes[dag->edges[edge].from].time;
+        lane->own += dag->recorded.lag[edge];
         if (node->kind != NODE_SUBMIT)
             continue;
         row_id call = node->row, work = calls->work[call], op = calls->op[call];
@@ -181,9 +179,9 @@ static struct launch_costs *measure_launches(const struct graph *graph) {
 // Without steps to compare, a slow first launch still shows that a kernel was loaded or tuned.
 static bool find_slow_first_launches(struct advisor *advisor, struct finding *finding) {
     enum { TIMES_THE_LATER = 5 };
-    const struct graph *graph = advisor->graph;
+    const struct dag *dag = advisor->dag;
     const struct profile *profile = advisor->profile;
-    OWNED struct launch_costs *by_kernel = measure_launches(graph);
+    OWNED struct launch_costs *by_kernel = measure_launches(dag);
     int64_t count = 0, total = 0, longest = 0;
     for (row_id kernel = 0; kernel < profile->kernels.count; kernel++) {
         struct launch_costs costs = by_kernel[kernel];
@@ -195,15 +193,14 @@ static bool find_slow_first_launches(struct advisor *advisor, struct finding *fi
         window.from = costs.recurs ? window.from : profile->calls.start[call];
         int64_t time = min_i64(costs.first, window.to - window.from);
         if (time < max_i64(SLOW_FIRST_LAUNCH, TIMES_THE_LATER * costs.longest_later) ||
-            !graph->nodes[graph->call_node[call]].is_selected ||
-            window.to <= advisor->recorded->run.start)
+            !dag->is_selected[dag->call_node[call]] || window.to <= advisor->recorded->run.start)
             continue;
         cut_host_time(change(advisor), profile->calls.thread[call], window.from, window.to,
                       1 - (double)costs.longest_later / (double)time);
         time = max_i64(time - one_off_time(advisor, window), 0);
         vec_push(&advisor->one_offs, window);
         count += time > 0;
-        total = add_capped(total, time);
+        add_to(&total, time);
         if (time > longest) {
             longest = time;
             point_at_window(advisor, finding, work, window);

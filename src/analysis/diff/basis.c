@@ -1,19 +1,9 @@
 // Whether a step means the same on both sides. Where it does not, runs are compared by launch.
 #include "analysis/diff/comparison.h"
 
-// How all of a side's steps were found, or NULL if it has none or its ranks disagree.
-static const char *basis_of(const entry_list *bases) {
-    VEC_EACH(basis, bases)
-        if (!equals((*basis)->texts[0], bases->items[0]->texts[0]))
-            return NULL;
-    return bases->count > 0 ? bases->items[0]->texts[0] : NULL;
-}
-
-static bool have_same_marker(const entry_list *before, const entry_list *after) {
-    if (before->count != 1 || after->count != 1)
-        return false;
-    const char *one = before->items[0]->texts[1], *other = after->items[0]->texts[1];
-    return one && other && equals(one, other);
+// Whether a side has steps, and all its ranks found them in one way.
+static bool has_one_basis(step_origin_list origins) {
+    return origins.count > 0 && origins.items[0]->basis == origins.items[origins.count - 1]->basis;
 }
 
 // Both are from 0 to 1, and 1 for steps that launch the same.
@@ -22,7 +12,7 @@ struct likeness {
 };
 
 static struct likeness likeness_of_steps(const struct comparison *comparison) {
-    item_list kernels = match_items(comparison, KERNEL_SECTION, true, false);
+    item_list kernels = match_items(comparison, ITEM_KERNEL, true, false);
     double before = 0, after = 0, shared = 0;
     VEC_EACH(item, &kernels) {
         before += item->on[BEFORE].launches_per_step;
@@ -39,24 +29,25 @@ static struct likeness likeness_of_steps(const struct comparison *comparison) {
 // not enough.
 void choose_basis(struct comparison *comparison) {
     static const double ALIKE = 0.8;
-    SCOPED(entries_free)
-    entry_list bases = digest_section(comparison->digests[BEFORE], BASIS_SECTION);
-    SCOPED(entries_free)
-    entry_list others = digest_section(comparison->digests[AFTER], BASIS_SECTION);
-    const char *basis = basis_of(&bases), *other = basis_of(&others);
-    if (!basis || !other || !equals(basis, other))
+    step_origin_list before = sorted_groups(comparison->aggregates[BEFORE], step_origin);
+    step_origin_list after = sorted_groups(comparison->aggregates[AFTER], step_origin);
+    if (!has_one_basis(before) || !has_one_basis(after) ||
+        before.items[0]->basis != after.items[0]->basis)
         return;
-    if (equals(basis, "recorded")) {
+    enum step_basis basis = before.items[0]->basis;
+    if (basis == STEPS_RECORDED) {
         comparison->by_step = comparison->steps_are_recorded = true;
         return;
     }
     struct likeness likeness = likeness_of_steps(comparison);
-    bool starts_alike = have_same_marker(&bases, &others);
-    comparison->by_step = likeness.of_kernels > ALIKE ||
-                          (starts_alike && (equals(basis, "region") || likeness.of_length > ALIKE));
+    bool starts_alike = before.count == 1 && after.count == 1 &&
+                        same_text(before.items[0]->marker, after.items[0]->marker);
+    comparison->by_step =
+        likeness.of_kernels > ALIKE ||
+        (starts_alike && (basis == STEPS_FROM_REGION || likeness.of_length > ALIKE));
     if (comparison->by_step)
         result_note(comparison->result,
                     "The captures mark no steps, so they were inferred from a repeating %s; "
                     "`gpuscope steps` lists them.",
-                    equals(basis, "region") ? "region" : "sequence of kernels");
+                    basis == STEPS_FROM_REGION ? "region" : "sequence of kernels");
 }

@@ -1,4 +1,4 @@
-// Two digests side by side: the state that the parts of a diff share.
+// Two aggregates side by side: the state that the parts of a diff share.
 #pragma once
 
 #include "analysis/diff/diff.h"
@@ -9,11 +9,11 @@ enum side { BEFORE, AFTER, SIDES };
 
 // A kernel, an operator or a stage on one side.
 struct item_side {
-    entry_list shapes; // the entries of its launches, one a shape
+    VEC(struct item_samples *) shapes;
     int64_t launches, total;
     struct estimate per_launch, per_step;
     double launches_per_step;
-    struct entry *stepped; // NULL if it ran in no steady step
+    struct item_steps *stepped; // NULL if it ran in no steady step
 };
 
 struct item {
@@ -27,8 +27,8 @@ struct item {
 typedef VEC(struct item) item_list;
 
 struct comparison {
-    const struct digest *digests[SIDES];
-    int64_t facts[SIDES][ENTRY_SUMS];
+    struct aggregate *aggregates[SIDES];
+    struct facts facts[SIDES];
     bool by_step;            // both sides have steps, and the same thing is meant by one
     bool steps_are_recorded; // on both
     bool ops_say_more;       // most kernels are new, as on another GPU, but most operators are not
@@ -38,16 +38,16 @@ struct comparison {
 
 // How many of a side's steps are independent: its ranks wait for each other, so only one rank's.
 static inline double independent_steps(const struct comparison *comparison, enum side side) {
-    const int64_t *facts = comparison->facts[side];
-    return (double)facts[FACT_STEPS] / (double)max_i64(facts[FACT_STEP_SERIES], 1);
+    const struct facts *facts = &comparison->facts[side];
+    return (double)facts->steps / (double)max_i64(facts->processes, 1);
 }
 
 // Sets `by_step` and `steps_are_recorded`.
 void choose_basis(struct comparison *comparison);
 
-// Pairs the entries of a section by name, and with `by_inputs` by their second text too.
+// Pairs the items of one kind by name, and with `by_inputs` by their shapes too.
 // The list is ranked by the size of the effect.
-item_list match_items(const struct comparison *comparison, const char *section, bool by_step,
+item_list match_items(const struct comparison *comparison, enum item_kind kind, bool by_step,
                       bool by_inputs);
 void items_free(item_list *items);
 // The part of the time before, from 0 to 1, that is in items which both sides have. NAN for none.

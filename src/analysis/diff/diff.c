@@ -1,8 +1,8 @@
 #include <stdio.h>
 
-#include "analysis/cells.h"
+#include "analysis/aggregate/cells.h"
 #include "analysis/diff/comparison.h"
-#include "model/kernel_name.h"
+#include "link/kernel_name.h"
 
 static void comparison_free(struct comparison *comparison) {
     items_free(&comparison->kernels);
@@ -19,18 +19,18 @@ static bool has_intervals(const item_list *items) {
 }
 
 static void note_method(const struct comparison *comparison) {
-    const int64_t *before = comparison->facts[BEFORE], *after = comparison->facts[AFTER];
-    int64_t skipped = before[FACT_STEPS_SKIPPED] + after[FACT_STEPS_SKIPPED];
+    const struct facts *before = &comparison->facts[BEFORE], *after = &comparison->facts[AFTER];
+    int64_t skipped = before->steps_skipped + after->steps_skipped;
     struct result *result = comparison->result;
     if (!comparison->by_step) {
-        if (before[FACT_DEVICES] + after[FACT_DEVICES] > 0)
+        if (before->devices + after->devices > 0)
             result_note(result,
                         "The runs have no steps in common, so they are compared launch by launch.");
     } else {
-        bool has_ranks = before[FACT_STEP_SERIES] > 1 || after[FACT_STEP_SERIES] > 1;
+        bool has_ranks = before->processes > 1 || after->processes > 1;
         result_note(result, "Means are over %s %s before and %s after%s.",
-                    show_count(before[FACT_STEPS]).text,
-                    plural(before[FACT_STEPS], "step", "steps"), show_count(after[FACT_STEPS]).text,
+                    show_count(before->steps).text, plural(before->steps, "step", "steps"),
+                    show_count(after->steps).text,
                     has_ranks ? ", counting those of every rank" : "");
         if (skipped > 0)
             result_note(result, "%s warm-up or partial %s left out.", show_count(skipped).text,
@@ -49,17 +49,12 @@ static void note_method(const struct comparison *comparison) {
 
 // Each side's own short names would not be distinct among the kernels of both.
 static void shorten_names(item_list *kernels, struct arena *arena) {
-    OWNED const char **names = NEW(const char *, kernels->count);
-    OWNED struct text *labels = NEW(struct text, kernels->count);
-    for (size_t i = 0; i < kernels->count; i++) {
-        names[i] = kernels->items[i].name = kernels->items[i].name ? kernels->items[i].name : "";
-        kernel_label(&labels[i], names[i]);
-    }
-    make_short_names(names, labels, kernels->count);
-    for (size_t i = 0; i < kernels->count; i++) {
-        kernels->items[i].short_name = arena_string(arena, text_string(&labels[i]));
-        text_free(&labels[i]);
-    }
+    SCOPED(aggregate_free) struct aggregate names = {0};
+    VEC_EACH(item, kernels)
+        group_at(&names, kernel_name, item->name);
+    shorten_kernel_names(&names);
+    VEC_EACH(item, kernels)
+        item->short_name = arena_string(arena, short_name_of(&names, item->name));
 }
 
 // clang-format off
@@ -167,41 +162,37 @@ static void list_stages(const struct comparison *comparison) {
     }
 }
 
-static bool has_section(const struct digest *digest, const char *section) {
-    SCOPED(entries_free) entry_list entries = digest_section(digest, section);
-    return entries.count > 0;
+static bool has_items(struct aggregate *aggregate, enum item_kind kind) {
+    FOR_EACH_GROUP(samples, groups_as_added(aggregate, item_samples))
+        if (samples->kind == kind)
+            return true;
+    return false;
 }
 
-static bool has_times(const struct digest *digest) {
-    return has_section(digest, KERNEL_SECTION) || has_section(digest, OTHER_SECTION) ||
-           has_section(digest, STAGE_SECTION);
+static bool has_times(struct aggregate *aggregate) {
+    return groups_as_added(aggregate, item_samples).count > 0;
 }
 
 static void match_sides(struct comparison *comparison) {
-    for (enum side side = BEFORE; side < SIDES; side++) {
-        SCOPED(entries_free)
-        entry_list facts = digest_section(comparison->digests[side], FACT_SECTION);
-        if (facts.count > 0)
-            memcpy(comparison->facts[side], facts.items[0]->sums, sizeof comparison->facts[side]);
-    }
+    for (enum side side = BEFORE; side < SIDES; side++)
+        comparison->facts[side] = *group_at(comparison->aggregates[side], facts);
     choose_basis(comparison);
     bool by_step = comparison->by_step;
-    bool by_inputs =
-        comparison->facts[BEFORE][FACT_SHAPES] && comparison->facts[AFTER][FACT_SHAPES];
-    comparison->kernels = match_items(comparison, KERNEL_SECTION, by_step, false);
-    comparison->others = match_items(comparison, OTHER_SECTION, by_step, false);
-    comparison->stages = match_items(comparison, STAGE_SECTION, false, false);
-    if (has_section(comparison->digests[BEFORE], OP_SECTION) &&
-        has_section(comparison->digests[AFTER], OP_SECTION))
-        comparison->ops = match_items(comparison, OP_SECTION, by_step, by_inputs);
+    bool by_inputs = comparison->facts[BEFORE].has_shapes && comparison->facts[AFTER].has_shapes;
+    comparison->kernels = match_items(comparison, ITEM_KERNEL, by_step, false);
+    comparison->others = match_items(comparison, ITEM_OTHER_WORK, by_step, false);
+    comparison->stages = match_items(comparison, ITEM_STAGE, false, false);
+    if (has_items(comparison->aggregates[BEFORE], ITEM_OP) &&
+        has_items(comparison->aggregates[AFTER], ITEM_OP))
+        comparison->ops = match_items(comparison, ITEM_OP, by_step, by_inputs);
     comparison->ops_say_more =
         shared_share(&comparison->kernels) < 0.5 && shared_share(&comparison->ops) >= 0.5;
     shorten_names(&comparison->kernels, &comparison->result->arena);
 }
 
-bool compare_digests(const struct digest *before, const struct digest *after,
-                     const struct diff_options *options, struct result *result, bool *fails_gate,
-                     struct error *error) {
+bool compare_sides(struct aggregate *before, struct aggregate *after,
+                   const struct diff_options *options, struct result *result, bool *fails_gate,
+                   struct error *error) {
     SCOPED(comparison_free) struct comparison comparison = {{before, after}, .result = result};
     const char *empty = !has_times(before) ? "before" : !has_times(after) ? "after" : NULL;
     if (empty && !isnan(options->fail_above_pct))

@@ -1,16 +1,16 @@
 // What changed between two runs, and is it more than noise?
-// Each side is first reduced to a digest, so only one profile need be in memory at a time.
+// Each side is first reduced to an aggregate, so only one profile need be in memory at a time.
 #pragma once
 
-#include "analysis/digest/digest.h"
+#include "analysis/aggregate/aggregate.h"
 #include "base/error.h"
-#include "model/selection.h"
+#include "link/selection.h"
 #include "table/result.h"
 
 #define DIFF_PARTS (PARTS_ORIGIN | PART_COUNTERS)
 
-// Fills an empty digest from one profile. The digests of a job's ranks can be merged.
-void digest_for_diff(const struct selection *selection, struct digest *digest);
+// Fills an empty aggregate from one profile. The aggregates of a job's ranks can be merged.
+void reduce_for_diff(const struct selection *selection, struct aggregate *aggregate);
 
 struct diff_options {
     double fail_above_pct; // NAN for no gate
@@ -20,6 +20,6 @@ struct diff_options {
 };
 
 // Says through `*fails_gate` whether a significant regression is over both limits.
-bool compare_digests(const struct digest *before, const struct digest *after,
-                     const struct diff_options *options, struct result *result, bool *fails_gate,
-                     struct error *error);
+bool compare_sides(struct aggregate *before, struct aggregate *after,
+                   const struct diff_options *options, struct result *result, bool *fails_gate,
+                   struct error *error);

@@ -8,18 +8,18 @@ static void warn(struct result *result, const char *code, int64_t count, const c
     vec_push(&result->introduction, arena_format(&result->arena, "Take care: %s.", headline));
 }
 
-static void add_names(struct text *out, const struct digest *digest, const char *section) {
-    SCOPED(entries_free) entry_list entries = digest_section(digest, section);
-    VEC_EACH(entry, &entries)
-        text_format(out, "%s%s", out->length ? " and " : "", (*entry)->texts[0]);
+static void add_names(struct text *out, struct aggregate *aggregate, bool by_runtime) {
+    FOR_EACH_GROUP(model, sorted_groups(aggregate, gpu_model))
+        if (model->is_by_runtime == by_runtime)
+            text_format(out, "%s%s", out->length ? " and " : "", model->name);
 }
 
-// Returns whether both sides have names in the section.
-static bool warn_of_models(const struct comparison *comparison, const char *section) {
+// Returns whether both sides have names.
+static bool warn_of_models(const struct comparison *comparison, bool by_runtime) {
     SCOPED(text_free) struct text before = {0};
     SCOPED(text_free) struct text after = {0};
-    add_names(&before, comparison->digests[BEFORE], section);
-    add_names(&after, comparison->digests[AFTER], section);
+    add_names(&before, comparison->aggregates[BEFORE], by_runtime);
+    add_names(&after, comparison->aggregates[AFTER], by_runtime);
     if (!before.length || !after.length)
         return false;
     OWNED char *detail = format_string("%s before, %s after", before.bytes, after.bytes);
@@ -29,8 +29,8 @@ static bool warn_of_models(const struct comparison *comparison, const char *sect
 }
 
 static void warn_of_scale(const struct comparison *comparison) {
-    int64_t before = comparison->facts[BEFORE][FACT_DEVICES];
-    int64_t after = comparison->facts[AFTER][FACT_DEVICES];
+    int64_t before = comparison->facts[BEFORE].devices;
+    int64_t after = comparison->facts[AFTER].devices;
     if (before == 0 || after == 0 || before == after)
         return;
     OWNED char *detail =
@@ -51,7 +51,7 @@ static void warn_of_work(const struct comparison *comparison) {
     int64_t totals[SIDES] = {0}, count = 0;
     VEC_EACH(item, &comparison->kernels)
         for (enum side side = BEFORE; side < SIDES; side++)
-            totals[side] = add_capped(totals[side], item->on[side].total);
+            add_to(&totals[side], item->on[side].total);
     const struct item *largest = NULL;
     double largest_share = 0;
     VEC_EACH(item, &comparison->kernels) {
@@ -81,20 +81,23 @@ static void warn_of_work(const struct comparison *comparison) {
 }
 
 static void warn_of_recording(const struct comparison *comparison) {
-    static const struct {
-        enum fact fact;
+    const struct facts *facts = comparison->facts;
+    const struct {
+        bool before, after;
         const char *what;
     } ways[] = {
-        {FACT_STACKS, "recorded Python stacks, which slows the host"},
-        {FACT_UNDER_COUNTERS, "was timed by a counter collector, which runs each kernel alone"},
-        {FACT_UNSERIALIZED, "logged launches without waiting for them (serializing=0)"},
+        {facts[BEFORE].has_stacks, facts[AFTER].has_stacks,
+         "recorded Python stacks, which slows the host"},
+        {facts[BEFORE].is_under_counters, facts[AFTER].is_under_counters,
+         "was timed by a counter collector, which runs each kernel alone"},
+        {facts[BEFORE].is_unserialized, facts[AFTER].is_unserialized,
+         "logged launches without waiting for them (serializing=0)"},
     };
     for (size_t i = 0; i < COUNT_OF(ways); i++) {
-        bool before = comparison->facts[BEFORE][ways[i].fact] != 0;
-        if (before == (comparison->facts[AFTER][ways[i].fact] != 0))
+        if (ways[i].before == ways[i].after)
             continue;
         OWNED char *detail =
-            format_string("only the run %s %s", before ? "before" : "after", ways[i].what);
+            format_string("only the run %s %s", ways[i].before ? "before" : "after", ways[i].what);
         warn(comparison->result, "different_recording", 1, "the runs were recorded differently",
              detail);
         return;
@@ -102,8 +105,8 @@ static void warn_of_recording(const struct comparison *comparison) {
 }
 
 void warn_of_differences(const struct comparison *comparison) {
-    if (!warn_of_models(comparison, DEVICE_SECTION))
-        warn_of_models(comparison, RUNTIME_SECTION);
+    if (!warn_of_models(comparison, false))
+        warn_of_models(comparison, true);
     warn_of_scale(comparison);
     warn_of_work(comparison);
     warn_of_recording(comparison);

@@ -1,7 +1,7 @@
 // Means with their uncertainty, and whether two of them differ: Welch's t interval.
 #pragma once
 
-#include "analysis/digest/durations.h"
+#include "analysis/aggregate/durations.h"
 #include "base/number.h"
 #include "table/table.h"
 

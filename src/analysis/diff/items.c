@@ -1,24 +1,21 @@
 // Kernels, operators and stages, paired across the two sides.
 #include "analysis/diff/comparison.h"
 
-static struct item *item_for(item_list *items, struct string_pool *keys, const struct entry *entry,
-                             bool by_inputs) {
-    const char *name = entry->texts[0], *inputs = by_inputs ? entry->texts[1] : NULL;
-    SCOPED(text_free) struct text key = {0};
-    text_add(&key, name ? name : "");
-    text_append(&key, "", 1);
-    text_add(&key, inputs ? inputs : "");
-    size_t index = pool_intern(keys, key.bytes, key.length) - 1;
+GROUP(item_place, TEXTS(name, inputs), KEPT(size_t, index));
+
+static struct item *item_for(item_list *items, struct aggregate *places, const char *name,
+                             const char *inputs) {
+    size_t index = group_at(places, item_place, name, inputs, items->count)->index;
     if (index == items->count)
         vec_push(items, (struct item){.name = name, .short_name = name, .inputs = inputs});
     return &items->items[index];
 }
 
 static bool has_same_shapes(const struct item *item) {
-    const entry_list *before = &item->on[BEFORE].shapes, *after = &item->on[AFTER].shapes;
-    bool same = before->count == after->count;
-    for (size_t i = 0; same && i < before->count; i++)
-        same = same_text(before->items[i]->texts[1], after->items[i]->texts[1]);
+    const struct item_side *before = &item->on[BEFORE], *after = &item->on[AFTER];
+    bool same = before->shapes.count == after->shapes.count;
+    for (size_t i = 0; same && i < before->shapes.count; i++)
+        same = same_text(before->shapes.items[i]->shape, after->shapes.items[i]->shape);
     return same;
 }
 
@@ -49,10 +46,10 @@ static void estimate_steps(const struct comparison *comparison, enum side side,
                            struct item_side *on) {
     if (!on->stepped)
         return;
-    double steps = (double)comparison->facts[side][FACT_STEPS];
+    double steps = (double)comparison->facts[side].steps;
     struct moments present = moments_of(&on->stepped->durations);
     struct moments all = moments_join(present, (struct moments){.count = steps - present.count});
-    on->launches_per_step = (double)on->stepped->sums[0] / steps;
+    on->launches_per_step = (double)on->stepped->launches / steps;
     on->per_step = mean_of(all, independent_steps(comparison, side));
     if (!is_tested(on->per_step)) // a single step: its launches are the only repeats
         on->per_step = rescaled(on->per_launch, all.mean);
@@ -90,25 +87,24 @@ static int by_effect(const void *left, const void *right) {
     return order ? order : strcmp(a->inputs ? a->inputs : "", b->inputs ? b->inputs : "");
 }
 
-item_list match_items(const struct comparison *comparison, const char *section, bool by_step,
+item_list match_items(const struct comparison *comparison, enum item_kind kind, bool by_step,
                       bool by_inputs) {
     item_list items = {0};
-    SCOPED(pool_free) struct string_pool keys = {0};
-    OWNED char *twin = format_string("%s" STEPPED, section);
+    SCOPED(aggregate_free) struct aggregate places = {0};
     for (enum side side = BEFORE; side < SIDES; side++) {
-        SCOPED(entries_free) entry_list shapes = digest_section(comparison->digests[side], section);
-        SCOPED(entries_free) entry_list stepped = digest_section(comparison->digests[side], twin);
-        VEC_EACH(entry, &shapes) {
-            if ((*entry)->durations.count <= 0)
+        FOR_EACH_GROUP(shape, sorted_groups(comparison->aggregates[side], item_samples)) {
+            if (shape->kind != kind || shape->durations.count <= 0)
                 continue;
-            struct item_side *on = &item_for(&items, &keys, *entry, by_inputs)->on[side];
-            vec_push(&on->shapes, *entry);
-            on->launches = add_capped(on->launches, (*entry)->durations.count);
-            on->total = add_capped(on->total, (*entry)->durations.total);
+            struct item_side *on =
+                &item_for(&items, &places, shape->name, by_inputs ? shape->shape : NULL)->on[side];
+            vec_push(&on->shapes, shape);
+            add_to(&on->launches, shape->durations.count);
+            add_to(&on->total, shape->durations.total);
         }
-        VEC_EACH(entry, &stepped)
-            if (by_step && (*entry)->text_count == 1U + by_inputs && (*entry)->durations.count > 0)
-                item_for(&items, &keys, *entry, by_inputs)->on[side].stepped = *entry;
+        FOR_EACH_GROUP(steps, groups_as_added(comparison->aggregates[side], item_steps))
+            if (by_step && steps->kind == kind && steps->by_shape == by_inputs &&
+                steps->durations.count > 0)
+                item_for(&items, &places, steps->name, steps->shape)->on[side].stepped = steps;
     }
     VEC_EACH(item, &items) {
         estimate_launches(item);
@@ -123,7 +119,7 @@ item_list match_items(const struct comparison *comparison, const char *section, 
 void items_free(item_list *items) {
     VEC_EACH(item, items)
         for (enum side side = BEFORE; side < SIDES; side++)
-            entries_free(&item->on[side].shapes);
+            vec_free(&item->on[side].shapes);
     vec_free(items);
 }
 

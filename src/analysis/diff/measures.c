@@ -1,16 +1,8 @@
 #include "analysis/diff/measures.h"
 
-static struct entry *time_entry(const struct digest *digest, enum part_of_time part) {
-    SCOPED(entries_free) entry_list entries = digest_section(digest, TIME_SECTION);
-    VEC_EACH(entry, &entries)
-        if (equals((*entry)->texts[0], time_part_names[part]))
-            return *entry;
-    return NULL;
-}
-
 static struct estimate step_mean(const struct comparison *comparison, enum side side,
                                  enum part_of_time part) {
-    return mean_of(moments_of(&time_entry(comparison->digests[side], part)->durations),
+    return mean_of(moments_of(&group_at(comparison->aggregates[side], step_part, part)->durations),
                    independent_steps(comparison, side));
 }
 
@@ -43,9 +35,14 @@ static struct change step_change(const struct comparison *comparison, enum part_
 // Of a mean device, for the work of the side before.
 static struct change span_change(const struct comparison *comparison, enum part_of_time part,
                                  double ratio) {
-    double sums[SIDES], devices = (double)comparison->facts[BEFORE][FACT_DEVICES];
+    double sums[SIDES] = {0}, devices = (double)comparison->facts[BEFORE].devices;
     for (enum side side = BEFORE; side < SIDES; side++)
-        sums[side] = (double)time_entry(comparison->digests[side], part)->sums[0];
+        FOR_EACH_GROUP(device, sorted_groups(comparison->aggregates[side], device_time)) {
+            struct time_split split = device->split;
+            const int64_t parts[] = {split.span, split.compute, split.exposed_comm,
+                                     split.exposed_transfer, split.idle};
+            sums[side] += split.span == UNKNOWN ? 0 : (double)parts[part];
+        }
     return change_between(bare(sums[BEFORE] / devices), bare(sums[AFTER] / ratio / devices));
 }
 
@@ -88,14 +85,14 @@ static struct scale scale_of_work(const struct comparison *comparison) {
 static void add_split(const struct comparison *comparison, struct scale scale,
                       measure_list *measures) {
     const char *whole = comparison->by_step ? "step" : "span";
+    const char *names[] = {whole, "compute", "exposed_comm", "exposed_transfer", "idle"};
     const char *labels[] = {whole, "compute", "exposed communication", "exposed transfer", "idle"};
     for (enum part_of_time part = TIME_WHOLE; part <= TIME_IDLE; part++) {
         struct change change = comparison->by_step ? step_change(comparison, part)
                                                    : span_change(comparison, part, scale.ratio);
         scale.blank.is_part = part != TIME_WHOLE;
         if (part == TIME_WHOLE || change.before > 0 || change.after > 0)
-            add_measure(measures, scale, part == TIME_WHOLE ? whole : time_part_names[part],
-                        labels[part], change);
+            add_measure(measures, scale, names[part], labels[part], change);
     }
 }
 
@@ -123,8 +120,7 @@ static void choose_deciders(struct measure *step, struct measure *work) {
 static void add_gpu_times(const struct comparison *comparison, bool picks_work,
                           measure_list *measures) {
     struct scale scale = scale_of_work(comparison);
-    bool has_spans =
-        comparison->facts[BEFORE][FACT_DEVICES] && comparison->facts[AFTER][FACT_DEVICES];
+    bool has_spans = comparison->facts[BEFORE].devices && comparison->facts[AFTER].devices;
     if (!picks_work && (comparison->by_step || has_spans))
         add_split(comparison, scale, measures);
     add_measure(measures, scale, "gpu_work", "GPU work", work_change(comparison, scale.ratio));

@@ -43,14 +43,11 @@ static void find_replacement(const item_list *kernels, const struct item *pair[S
         pair[BEFORE] = pair[AFTER] = NULL;
 }
 
-static struct moments samples_of(const struct entry *entry) {
-    struct moments samples = {0};
-    VEC_EACH(bits, &entry->series) {
-        struct moments one = {.count = 1};
-        memcpy(&one.mean, bits, sizeof one.mean);
-        samples = moments_join(samples, one);
-    }
-    return samples;
+static struct moments moments_of_values(const struct metric_samples *samples) {
+    struct moments moments = {0};
+    VEC_EACH(value, &samples->values)
+        moments = moments_join(moments, (struct moments){1, *value});
+    return moments;
 }
 
 static void collect(const struct comparison *comparison, metric_list *metrics) {
@@ -62,23 +59,20 @@ static void collect(const struct comparison *comparison, metric_list *metrics) {
     VEC_EACH(item, kernels)
         pool_intern(&names, item->name, strlen(item->name));
     for (enum side side = BEFORE; side < SIDES; side++) {
-        SCOPED(entries_free)
-        entry_list entries = digest_section(comparison->digests[side], METRIC_SECTION);
-        VEC_EACH(entry, &entries) {
-            const char **texts = (*entry)->texts;
-            string_id id = pool_find(&names, texts[0], strlen(texts[0]));
-            if (id == NO_STRING || !texts[1])
+        FOR_EACH_GROUP(samples, sorted_groups(comparison->aggregates[side], metric_samples)) {
+            string_id id = pool_find(&names, samples->kernel, strlen(samples->kernel));
+            if (id == NO_STRING || !samples->metric)
                 continue;
             const struct item *kernel = &kernels->items[id - 1];
             const struct item *original = kernel == replaced[AFTER] ? replaced[BEFORE] : kernel;
-            OWNED char *key = format_string("%td %s %s", original - kernels->items, texts[1],
-                                            texts[2] ? texts[2] : "");
+            OWNED char *key = format_string("%td %s %s", original - kernels->items, samples->metric,
+                                            samples->unit ? samples->unit : "");
             size_t index = pool_intern(&keys, key, strlen(key)) - 1;
             if (index >= metrics->count)
-                vec_push(metrics, (struct metric){.name = texts[1], .unit = texts[2]});
+                vec_push(metrics, (struct metric){.name = samples->metric, .unit = samples->unit});
             struct metric *metric = &metrics->items[index];
             metric->kernels[side] = kernel;
-            metric->samples[side] = moments_join(metric->samples[side], samples_of(*entry));
+            metric->samples[side] = moments_join(metric->samples[side], moments_of_values(samples));
         }
     }
 }

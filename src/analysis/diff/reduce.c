@@ -1,24 +1,23 @@
 // One profile, reduced to what a comparison needs. sections.h describes the result.
-#include "analysis/cells.h"
+#include "analysis/aggregate/cells.h"
+#include "analysis/causes/path_costs.h"
 #include "analysis/diff/diff.h"
 #include "analysis/diff/sections.h"
 #include "analysis/flops/op_calls.h"
-#include "analysis/steps.h"
+#include "analysis/timeline/steps.h"
 #include "base/map.h"
 #include "base/sort.h"
-#include "model/counters.h"
-
-const char *const time_part_names[TIME_PARTS] = {
-    "whole", "compute", "exposed_comm", "exposed_transfer", "idle", "busy", "gpu_work"};
+#include "link/counters.h"
 
 // Where one thing's launches go, and its time in each step.
 struct target {
-    struct entry *launches, *steps, *coarser_steps;
+    struct durations *launches;
+    struct item_steps *steps, *coarser_steps;
 };
 
 struct reducer {
     const struct profile *profile;
-    struct digest *digest;
+    struct aggregate *aggregate;
     struct map work_targets, op_targets;
     VEC(struct target) targets;
     row_id *op_of_work; // by row of work: a range, or NO_ROW
@@ -48,12 +47,12 @@ static const struct target *work_target(struct reducer *reducer, row_id work) {
                                  shape.block_x, shape.block_y, shape.block_z};
         text_truncate(&reducer->scratch, 0);
         for (size_t i = 0; i < COUNT_OF(sizes); i++)
-            text_format(&reducer->scratch, "%s ", number_text(sizes[i]).text);
+            text_format(&reducer->scratch, "%lld ", (long long)sizes[i]);
+        enum item_kind kind = is_kernel ? ITEM_KERNEL : ITEM_OTHER_WORK;
         struct target target = {
-            digest_entry(reducer->digest, is_kernel ? KERNEL_SECTION : OTHER_SECTION, name,
-                         text_string(&reducer->scratch)),
-            digest_entry(reducer->digest,
-                         is_kernel ? KERNEL_SECTION STEPPED : OTHER_SECTION STEPPED, name)};
+            &group_at(reducer->aggregate, item_samples, kind, name, text_string(&reducer->scratch))
+                 ->durations,
+            group_at(reducer->aggregate, item_steps, kind, false, name)};
         *index = (uint32_t)reducer->targets.count;
         vec_push(&reducer->targets, target);
     }
@@ -69,10 +68,11 @@ static const struct target *op_target(struct reducer *reducer, row_id op) {
         text_truncate(&reducer->scratch, 0);
         const char *inputs =
             add_inputs(&reducer->scratch, profile, op) ? text_string(&reducer->scratch) : NULL;
-        digest_entry(reducer->digest, FACT_SECTION)->sums[FACT_SHAPES] |= inputs != NULL;
-        struct target target = {digest_entry(reducer->digest, OP_SECTION, name, inputs),
-                                digest_entry(reducer->digest, OP_SECTION STEPPED, name, inputs),
-                                digest_entry(reducer->digest, OP_SECTION STEPPED, name)};
+        group_at(reducer->aggregate, facts)->has_shapes |= inputs != NULL;
+        struct target target = {
+            &group_at(reducer->aggregate, item_samples, ITEM_OP, name, inputs)->durations,
+            group_at(reducer->aggregate, item_steps, ITEM_OP, true, name, inputs),
+            group_at(reducer->aggregate, item_steps, ITEM_OP, false, name)};
         *index = (uint32_t)reducer->targets.count;
         vec_push(&reducer->targets, target);
     }
@@ -94,11 +94,11 @@ static void find_ops(struct reducer *reducer) {
     }
 }
 
-static void add_launches(struct entry *entry, int64_t repeats, int64_t time) {
+static void add_launches(struct durations *durations, int64_t repeats, int64_t time) {
     if (repeats == 1)
-        durations_add(&entry->durations, time);
+        durations_add(durations, time);
     else
-        durations_add_total(&entry->durations, repeats, time);
+        durations_add_total(durations, repeats, time);
 }
 
 // `ops` is by index into the selection. A call's sample is the time of all its kernels.
@@ -110,7 +110,7 @@ static void add_op_calls(struct reducer *reducer, const struct selection *select
         row_id op = ops[order[at]];
         int64_t time = 0, repeats = work_repeats(profile, selection->work.items[order[at]]);
         for (; at < count && ops[order[at]] == op; at++)
-            time = add_capped(time, work_duration(profile, selection->work.items[order[at]]));
+            add_to(&time, work_duration(profile, selection->work.items[order[at]]));
         add_launches(op_target(reducer, op)->launches, repeats, time);
     }
 }
@@ -126,24 +126,24 @@ static void add_work(struct reducer *reducer, const struct selection *selection)
     add_op_calls(reducer, selection, ops);
 }
 
-// While a step is under way, an entry's time in it collects in one of its sums.
-enum { STEP_LAUNCHES, TIME_SO_FAR, IS_LISTED };
+typedef VEC(struct item_steps *) touched_items;
 
-static void add_to_step(entry_list *touched, struct entry *entry, int64_t time, int64_t launches) {
-    if (!entry->sums[IS_LISTED])
-        vec_push(touched, entry);
-    entry->sums[IS_LISTED] = true;
-    entry->sums[TIME_SO_FAR] = add_capped(entry->sums[TIME_SO_FAR], time);
-    entry->sums[STEP_LAUNCHES] += launches;
+static void add_to_step(touched_items *touched, struct item_steps *item, int64_t time,
+                        int64_t launches) {
+    if (!item->is_listed)
+        vec_push(touched, item);
+    item->is_listed = true;
+    add_to(&item->time_so_far, time);
+    item->launches += launches;
 }
 
-static void add_step(struct reducer *reducer, const struct step *step, bool *op_is_counted) {
-    SCOPED(entries_free) entry_list touched = {0};
+static void reduce_step(struct reducer *reducer, const struct step *step, bool *op_is_counted) {
+    touched_items touched = {0};
     int64_t work_time = 0, devices = max_i64(step->devices, 1);
     for (const row_id *work = step->work; work < step->work + step->work_count; work++) {
         int64_t time = work_duration(reducer->profile, *work);
         row_id op = reducer->op_of_work[*work];
-        work_time = add_capped(work_time, time);
+        add_to(&work_time, time);
         add_to_step(&touched, work_target(reducer, *work)->steps, time, 1);
         if (op == NO_ROW)
             continue;
@@ -152,10 +152,11 @@ static void add_step(struct reducer *reducer, const struct step *step, bool *op_
         add_to_step(&touched, target->coarser_steps, time, !op_is_counted[op]);
         op_is_counted[op] = true;
     }
-    VEC_EACH(entry, &touched) {
-        durations_add(&(*entry)->durations, (*entry)->sums[TIME_SO_FAR]);
-        (*entry)->sums[TIME_SO_FAR] = (*entry)->sums[IS_LISTED] = 0;
+    VEC_EACH(item, &touched) {
+        durations_add(&(*item)->durations, (*item)->time_so_far);
+        (*item)->time_so_far = (*item)->is_listed = 0;
     }
+    vec_free(&touched);
     const struct time_split *split = &step->split;
     const int64_t parts[TIME_PARTS] = {step->duration,
                                        split->compute / devices,
@@ -165,49 +166,43 @@ static void add_step(struct reducer *reducer, const struct step *step, bool *op_
                                        split->busy / devices,
                                        work_time};
     for (size_t part = 0; part < TIME_PARTS; part++)
-        durations_add(
-            &digest_entry(reducer->digest, TIME_SECTION, time_part_names[part])->durations,
-            parts[part]);
-}
-
-static bool same_series(const struct step *a, const struct step *b) {
-    return a->window.process == b->window.process && a->window.device == b->window.device;
+        durations_add(&group_at(reducer->aggregate, step_part, part)->durations, parts[part]);
 }
 
 // A recording ends anywhere in a cycle of kernels, so even a slightly short last one is partial.
 static bool is_steady(const struct step_list *list, const struct step *step) {
     const struct step *first = list->steps.items, *last = &vec_last(&list->steps);
-    bool is_cut_short =
-        list->plan.basis == STEPS_FROM_KERNELS && step > first && same_series(step - 1, step) &&
-        (step == last || !same_series(step, step + 1)) && step->work_count < step[-1].work_count;
+    bool is_cut_short = step->basis == STEPS_FROM_KERNELS && step > first &&
+                        step[-1].process == step->process &&
+                        (step == last || step[1].process != step->process) &&
+                        step->work_count < step[-1].work_count;
     return !is_cut_short && (step->mark == MARK_NONE || step->mark == MARK_OUTLIER);
 }
 
-static void add_steps(struct reducer *reducer, const struct selection *selection, int64_t *facts) {
-    static const char *const bases[] = {NULL, "recorded", "region", "kernel"};
+static void add_steps(struct reducer *reducer, const struct selection *selection,
+                      struct facts *facts) {
     SCOPED(step_list_free) struct step_list list = {0};
     OWNED bool *op_is_counted = NEW(bool, reducer->profile->ranges.count);
-    find_steps(selection, &list);
+    measure_steps(selection, &list);
     bool any_is_steady = false;
     VEC_EACH(step, &list.steps)
         any_is_steady |= is_steady(&list, step);
     const struct step *previous = NULL;
     VEC_EACH(step, &list.steps) {
         if (any_is_steady && !is_steady(&list, step)) {
-            facts[FACT_STEPS_SKIPPED]++;
+            facts->steps_skipped++;
             continue;
         }
-        facts[FACT_STEPS]++;
-        facts[FACT_STEP_SERIES] += !previous || !same_series(previous, step);
+        facts->steps++;
+        facts->processes += !previous || previous->process != step->process;
         previous = step;
-        add_step(reducer, step, op_is_counted);
+        reduce_step(reducer, step, op_is_counted);
+        group_at(reducer->aggregate, step_origin, step->basis,
+                 step_marker(reducer->profile, step->row));
     }
-    if (previous)
-        digest_entry(reducer->digest, BASIS_SECTION, bases[list.plan.basis],
-                     list.plan.basis == STEPS_RECORDED ? NULL : list.plan.marker);
 }
 
-static void add_runtime(const struct selection *selection, struct digest *digest) {
+static void add_runtime(const struct selection *selection, struct aggregate *aggregate) {
     static const struct {
         const char *prefix, *gpu;
     } runtimes[] = {{"cu", "a GPU under CUDA"},
@@ -222,30 +217,21 @@ static void add_runtime(const struct selection *selection, struct digest *digest
     }
     for (size_t i = 0; name && i < COUNT_OF(runtimes); i++)
         if (starts_with(name, runtimes[i].prefix))
-            digest_entry(digest, RUNTIME_SECTION, runtimes[i].gpu);
+            group_at(aggregate, gpu_model, true, runtimes[i].gpu);
 }
 
-static void add_devices(const struct selection *selection, struct digest *digest, int64_t *facts) {
-    const struct profile *profile = selection->profile;
-    for (row_id device = 0; device < profile->devices.count; device++) {
-        if (selection->device_start[device] == selection->device_start[device + 1])
-            continue;
-        if (profile->devices.name[device] != NO_STRING)
-            digest_entry(digest, DEVICE_SECTION, text_of(profile, profile->devices.name[device]));
-        if (profile_timing(profile) != TIMING_TIMELINE)
-            continue;
-        struct time_split split = split_device(selection, device);
-        const int64_t parts[] = {split.span, split.compute, split.exposed_comm,
-                                 split.exposed_transfer, split.idle};
-        facts[FACT_DEVICES]++;
-        for (size_t part = 0; part < COUNT_OF(parts); part++) {
-            int64_t *sum = digest_entry(digest, TIME_SECTION, time_part_names[part])->sums;
-            *sum = add_capped(*sum, parts[part]);
-        }
+static void add_devices(const struct selection *selection, struct aggregate *aggregate,
+                        struct facts *facts) {
+    reduce_devices(selection, aggregate);
+    FOR_EACH_GROUP(device, groups_as_added(aggregate, device_time)) {
+        facts->devices += device->split.span != UNKNOWN;
+        if (device->name)
+            group_at(aggregate, gpu_model, false, device->name);
     }
 }
 
-static void add_metrics(const struct selection *selection, struct digest *digest, int64_t *facts) {
+static void add_metrics(const struct selection *selection, struct aggregate *aggregate,
+                        struct facts *facts) {
     const struct profile *profile = selection->profile;
     SCOPED(measured_list_free) struct measured_list list = {0};
     struct error never;
@@ -256,43 +242,42 @@ static void add_metrics(const struct selection *selection, struct digest *digest
         const char *file =
             text_of(profile, profile->sources.path[profile->measured.source[*launch]]);
         struct row_span rows = readings_of(profile, *launch).rows;
-        facts[FACT_UNDER_COUNTERS] |= profile->measured.work[*launch] != NO_ROW;
+        facts->is_under_counters |= profile->measured.work[*launch] != NO_ROW;
         for (row_id row = rows.first; row < rows.end; row++) {
             double value = counter_number(profile, row);
             if (!isfinite(value) || profile->counters.is_series[row])
                 continue;
-            struct entry *entry =
-                digest_entry(digest, METRIC_SECTION, kernel, counter_name(profile, row),
-                             text_of(profile, profile->counters.unit[row]), file);
-            int64_t bits;
-            memcpy(&bits, &value, sizeof bits);
-            vec_push(&entry->series, bits);
+            struct metric_samples *samples =
+                group_at(aggregate, metric_samples, kernel, counter_name(profile, row),
+                         text_of(profile, profile->counters.unit[row]), file);
+            vec_push(&samples->values, value);
         }
     }
 }
 
-static void add_stages(const struct profile *profile, struct digest *digest, int64_t *facts) {
+static void add_stages(const struct profile *profile, struct aggregate *aggregate,
+                       struct facts *facts) {
     const struct stage_samples *samples = &profile->stage_samples;
     for (row_id row = 0; row < samples->count; row++)
-        add_launches(
-            digest_entry(digest, STAGE_SECTION, text_of(profile, samples->name[row]), NULL), 1,
+        durations_add(
+            &group_at(aggregate, item_samples, ITEM_STAGE, text_of(profile, samples->name[row]))
+                 ->durations,
             samples->duration[row]);
     for (row_id row = 0; row < profile->launch_setups.count; row++)
-        facts[FACT_UNSERIALIZED] |= profile->launch_setups.serializing[row] == SERIALIZING_NO;
+        facts->is_unserialized |= profile->launch_setups.serializing[row] == SERIALIZING_NO;
 }
 
-void digest_for_diff(const struct selection *selection, struct digest *digest) {
+void reduce_for_diff(const struct selection *selection, struct aggregate *aggregate) {
     const struct profile *profile = selection->profile;
-    SCOPED(reducer_free) struct reducer reducer = {profile, digest};
-    int64_t *facts = digest_entry(digest, FACT_SECTION)->sums;
+    SCOPED(reducer_free) struct reducer reducer = {profile, aggregate};
+    struct facts *facts = group_at(aggregate, facts);
     find_ops(&reducer);
     add_work(&reducer, selection);
     if (profile_timing(profile) == TIMING_TIMELINE)
         add_steps(&reducer, selection, facts);
-    add_devices(selection, digest, facts);
-    add_runtime(selection, digest);
-    add_metrics(selection, digest, facts);
-    add_stages(profile, digest, facts);
-    for (row_id row = 0; row < profile->ranges.count && !facts[FACT_STACKS]; row++)
-        facts[FACT_STACKS] = profile->ranges.kind[row] == RANGE_FRAME;
+    add_devices(selection, aggregate, facts);
+    add_runtime(selection, aggregate);
+    add_metrics(selection, aggregate, facts);
+    add_stages(profile, aggregate, facts);
+    facts->has_stacks = has_python_frames(profile);
 }

@@ -44,7 +44,7 @@ bool parse_arguments(struct arguments *arguments, const struct profile *profile,
     for (; shape && count < MOST_ARGUMENTS; shape = shape->next) {
         struct argument *argument = &arguments->at[count++];
         const char *type_name = json_string(type), *text = json_string(value);
-        argument->type = type_name ? find_element_type(type_name, strlen(type_name)) : NULL;
+        argument->type = type_name ? find_data_type(type_name, strlen(type_name)) : NULL;
         read_shape(argument, shape, strides);
         argument->value = text && *text ? text : NULL;
         type = next_item(type), strides = next_item(strides), value = next_item(value);

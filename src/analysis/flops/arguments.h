@@ -1,7 +1,7 @@
 // An operator's recorded arguments, parsed. Sizes are doubles, so no product of them overflows.
 #pragma once
 
-#include "analysis/element_types.h"
+#include "catalog/data_types.h"
 #include "model/profile.h"
 
 enum { MOST_AXES = 12, MOST_ARGUMENTS = 32 };
@@ -9,10 +9,10 @@ enum { MOST_AXES = 12, MOST_ARGUMENTS = 32 };
 struct argument {
     int rank; // 0 also for anything that is no tensor
     double size[MOST_AXES];
-    double elements;                 // 0 for anything that is no tensor
-    double stored;                   // the same, less the axes along which it is only expanded
-    const struct element_type *type; // NULL if it is no tensor, or that was not recorded
-    const char *value;               // of a scalar or a list, as Python prints it; NULL if unknown
+    double elements;              // 0 for anything that is no tensor
+    double stored;                // the same, less the axes along which it is only expanded
+    const struct data_type *type; // NULL if it is no tensor, or that was not recorded
+    const char *value;            // of a scalar or a list, as Python prints it; NULL if unknown
 };
 
 // Items past the recorded ones are zeroed, so a formula may look at any.

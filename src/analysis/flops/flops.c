@@ -1,7 +1,7 @@
 #include "analysis/flops/flops.h"
 
-#include "analysis/cells.h"
-#include "analysis/steps.h"
+#include "analysis/aggregate/cells.h"
+#include "analysis/timeline/steps.h"
 #include "base/number.h"
 
 static void list_ops(const struct profile *profile, const struct op_rates *rates,
@@ -66,10 +66,10 @@ static struct arithmetic add_up(const struct profile *profile, const struct op_r
             continue;
         int64_t duration = work_duration(profile, *work);
         row_id index = rate_of_work(rates, *work);
-        sum.kernel_time = add_capped(sum.kernel_time, duration);
+        add_to(&sum.kernel_time, duration);
         if (index == NO_ROW)
             continue;
-        sum.covered_time = add_capped(sum.covered_time, duration);
+        add_to(&sum.covered_time, duration);
         const struct op_rate *rate = &rates->list.items[index];
         const struct op_call *call = &rates->calls.list.items[rates->calls.call_of_work[*work]];
         if (call->main_work == *work && !isnan(rate->flop_rate)) {
@@ -108,19 +108,19 @@ static void list_steps(const struct selection *selection, const struct op_rates 
     table->text_limit = STEPS_SHOWN;
     SCOPED(step_list_free) struct step_list list = {0};
     if (rates->list.count > 0 && profile_timing(selection->profile) == TIMING_TIMELINE)
-        find_steps(selection, &list);
+        measure_steps(selection, &list);
     VEC_EACH(step, &list.steps) {
         struct arithmetic sum = add_up(selection->profile, rates, step->work, step->work_count);
         if (sum.covered_time == 0)
             continue;
         table_int(table, step->rank);
-        table_int(table, step->window.number);
+        table_int(table, step->number);
         // A host that does not wait ends its step long before the GPU does.
         table_utilization(table, sum, max_i64(step->duration, step->split.span / step->devices),
                           step->devices);
     }
     if (table_rows(table) > 0)
-        note_step_basis(result, &list.plan);
+        note_inferred_steps(result, selection->profile, list.steps.items[0].row);
 }
 
 static void list_devices(const struct selection *selection, const struct op_rates *rates,
@@ -162,10 +162,10 @@ static void note_uncovered(const struct selection *selection, const struct op_ra
             continue;
         row_id op = work_op(profile, work);
         string_id name = op == NO_ROW ? NO_STRING : profile->ranges.name[op];
-        times[name] = add_capped(times[name], work_duration(profile, work));
+        add_to(&times[name], work_duration(profile, work));
         enum family family = work_family(selection, work);
         if (family == FAMILY_GEMM || family == FAMILY_ATTENTION || family == FAMILY_CONVOLUTION)
-            in_products = add_capped(in_products, work_duration(profile, work));
+            add_to(&in_products, work_duration(profile, work));
         worst = times[name] > times[worst] ? name : worst;
     }
     result_note(result,

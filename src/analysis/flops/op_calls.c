@@ -1,7 +1,7 @@
 #include "analysis/flops/op_calls.h"
 
 #include "base/map.h"
-#include "model/origin.h"
+#include "link/origin.h"
 
 // What holds for every call of one operator with the same arguments.
 struct pricing {
@@ -142,7 +142,7 @@ static row_id add_to_call(struct search *search, struct op_calls *calls, row_id 
                  (struct op_call){range, work, pricing.kind, pricing.cost, 0, pricing.is_inferred});
     }
     struct op_call *call = &calls->list.items[*index];
-    call->kernel_time = add_capped(call->kernel_time, work_duration(profile, work));
+    add_to(&call->kernel_time, work_duration(profile, work));
     if (work_duration(profile, work) > work_duration(profile, call->main_work))
         call->main_work = work;
     return *index;

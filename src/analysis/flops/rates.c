@@ -90,17 +90,17 @@ void find_op_rates(const struct selection *selection, struct stated_peaks stated
         if (profile->work.kind[work] != WORK_KERNEL)
             continue;
         row_id index = rates->calls.call_of_work[work];
-        rates->kernel_time = add_capped(rates->kernel_time, work_duration(profile, work));
+        add_to(&rates->kernel_time, work_duration(profile, work));
         if (index == NO_ROW)
             continue;
-        rates->covered_time = add_capped(rates->covered_time, work_duration(profile, work));
+        add_to(&rates->covered_time, work_duration(profile, work));
         if (rates->rate_of_call[index] != NO_ROW)
             continue;
         const struct op_call *call = &rates->calls.list.items[index];
         rates->rate_of_call[index] = group_of(profile, call, &keys, rates);
         struct op_rate *rate = &rates->list.items[rates->rate_of_call[index]];
         rate->calls++;
-        rate->kernel_time = add_capped(rate->kernel_time, call->kernel_time);
+        add_to(&rate->kernel_time, call->kernel_time);
     }
     OWNED struct peaks *peaks = NEW(struct peaks, profile->devices.count);
     for (row_id device = 0; device < profile->devices.count; device++)

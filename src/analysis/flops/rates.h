@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/flops/op_calls.h"
-#include "analysis/flops/peaks.h"
-#include "model/selection.h"
+#include "catalog/peaks.h"
+#include "link/selection.h"
 
 // The calls of one operator with one shape on one model of GPU. Reals are NAN where unknown.
 struct op_rate {
@@ -45,3 +45,14 @@ static inline row_id rate_of_work(const struct op_rates *rates, row_id work) {
 const char *op_rate_bound(const struct op_rate *rate);
 // The operator's name without "aten::".
 const char *op_rate_label(const struct profile *profile, const struct op_rate *rate);
+
+static inline struct peaks device_peaks(const struct profile *profile, row_id device,
+                                        struct stated_peaks stated) {
+    const struct devices *devices = &profile->devices;
+    return peaks_of((struct gpu_facts){text_of(profile, devices->name[device]),
+                                       text_of(profile, devices->architecture[device]),
+                                       devices->multiprocessors[device],
+                                       devices->memory_bytes[device],
+                                       devices->memory_bandwidth[device]},
+                    stated);
+}

@@ -1,6 +1,6 @@
 #include "analysis/flops/roofline.h"
 
-#include "analysis/cells.h"
+#include "analysis/aggregate/cells.h"
 #include "analysis/flops/flops.h"
 
 // Those that a measured roofline has too mean the same there.

@@ -1,10 +1,11 @@
 // gpuscope-mpi: process 0 is gpuscope itself, but shares each pass over a job's files with the
-// others, which send back their digests. The output is therefore that of one process.
+// others, which send back their aggregates. The output is therefore that of one process.
 #include <mpi.h>
 
-#include "cli/job/pass.h"
 #include "cli/mpi/messages.h"
+#include "cli/parse.h"
 #include "cli/program.h"
+#include "engine/pass.h"
 
 static int process_count(void) {
     int count;
@@ -31,14 +32,19 @@ static struct pass *share_out(const struct pass *pass, int processes) {
 static void lead_pass(const struct request *request, struct pass *pass) {
     int processes = process_count();
     OWNED struct pass *shares = share_out(pass, processes);
-    for (int process = 1; process < processes; process++)
-        send_share(&shares[process], process);
-    pass_run(request, &shares[0]);
-    digest_merge(&pass->roll, &shares[0].roll);
-    digest_merge(&pass->answer, &shares[0].answer);
+    SCOPED(text_free) struct text names = {0};
+    aggregate_pack(&pass->names, &names);
     for (int process = 1; process < processes; process++) {
-        receive_digest(&pass->roll, process);
-        receive_digest(&pass->answer, process);
+        send_share(&shares[process], process);
+        send_bytes(&names, process);
+    }
+    vec_free(&pass->files);
+    VEC_EACH(file, &shares[0].files)
+        vec_push(&pass->files, *file);
+    pass_run(request, pass);
+    for (int process = 1; process < processes; process++) {
+        receive_aggregate(&pass->contents, process);
+        receive_aggregate(pass->is_survey ? &pass->names : &pass->answer, process);
     }
     for (int process = 0; process < processes; process++)
         pass_free(&shares[process]);
@@ -46,8 +52,7 @@ static void lead_pass(const struct request *request, struct pass *pass) {
 
 static int lead(int argc, char **argv) {
     setenv("NO_COLOR", "1", 1); // mpirun gives us a terminal even where its output is a file
-    pass_runner = lead_pass;
-    int status = run_command_line(argc, argv);
+    int status = run_command_line(argc, argv, lead_pass);
     for (int process = 1; process < process_count(); process++)
         send_share(NULL, process);
     return status;
@@ -63,9 +68,10 @@ static int follow(int argc, char **argv) {
         SCOPED(pass_free) struct pass share = {0};
         if (!receive_share(&share, &message))
             return 0;
+        receive_aggregate(&share.names, 0);
         pass_run(&request, &share);
-        send_digest(&share.roll);
-        send_digest(&share.answer);
+        send_aggregate(&share.contents);
+        send_aggregate(share.is_survey ? &share.names : &share.answer);
     }
 }
 

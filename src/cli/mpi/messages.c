@@ -6,7 +6,7 @@
 // MPI counts in ints, so a message goes in pieces. A short piece is the last.
 enum { PIECE_BYTES = 1 << 28, TAG = 1 };
 
-static void send_bytes(const struct text *bytes, int process) {
+void send_bytes(const struct text *bytes, int process) {
     for (size_t sent = 0, piece = PIECE_BYTES; piece == PIECE_BYTES; sent += piece) {
         piece = min_size(bytes->length - sent, PIECE_BYTES);
         MPI_Send(text_string(bytes) + sent, (int)piece, MPI_BYTE, process, TAG, MPI_COMM_WORLD);
@@ -59,14 +59,14 @@ bool receive_share(struct pass *share, struct text *message) {
     return true;
 }
 
-void send_digest(const struct digest *digest) {
+void send_aggregate(struct aggregate *aggregate) {
     SCOPED(text_free) struct text message = {0};
-    digest_pack(digest, &message);
+    aggregate_pack(aggregate, &message);
     send_bytes(&message, 0);
 }
 
-void receive_digest(struct digest *into, int process) {
+void receive_aggregate(struct aggregate *into, int process) {
     SCOPED(text_free) struct text message = {0};
     receive_bytes(&message, process);
-    digest_unpack(into, message.bytes, message.length);
+    aggregate_unpack(into, message.bytes, message.length);
 }

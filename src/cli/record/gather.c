@@ -1,6 +1,6 @@
 // From the collectors' files to one profile.
-#include "cli/load.h"
 #include "cli/record/session.h"
+#include "engine/load.h"
 #include "record/raw_folder.h"
 
 void session_fail(struct record_session *session, const char *code, const char *phase,

@@ -3,15 +3,15 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "analysis/hottest.h"
+#include "analysis/kernel/kernel.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "cli/record/session.h"
-#include "cli/terminal.h"
 #include "record/counters.h"
 #include "record/raw_folder.h"
 #include "record/telemetry.h"
 #include "record/tool_log.h"
+#include "render/terminal.h"
 #include "store/saved.h"
 
 // With a shell's statuses, and before anything is replaced.

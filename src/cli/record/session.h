@@ -1,7 +1,7 @@
 // One use of `gpuscope record`, from its options to the saved profile.
 #pragma once
 
-#include "cli/request.h"
+#include "cli/parse.h"
 #include "record/collector.h"
 
 struct record_session {

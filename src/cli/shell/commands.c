@@ -5,13 +5,15 @@
 
 #include "base/number.h"
 #include "base/words.h"
-#include "cli/answer.h"
 #include "cli/help.h"
-#include "cli/load.h"
+#include "cli/parse.h"
+#include "cli/run.h"
 #include "cli/shell/session.h"
 #include "cli/shell/worker.h"
-#include "cli/terminal.h"
+#include "engine/engine.h"
+#include "engine/load.h"
 #include "render/fit.h"
+#include "render/terminal.h"
 
 // The shell's own commands take the options of `gpuscope shell`; their operands become `captures`.
 static bool parse_own(struct request *request, const word_list *words, struct error *error) {
@@ -58,9 +60,9 @@ static int show_filters(const struct session *session) {
 static bool try_filter(const struct session *session, const struct filter *filter,
                        struct error *error) {
     SCOPED(selection_free) struct selection selection = {0};
-    if (!selection_make(&selection, &session->profile, filter, error))
+    if (!selection_make(&selection, &session->engine.profile, filter, error))
         return false;
-    if (selection.work.count == 0 && session->profile.work.count > 0)
+    if (selection.work.count == 0 && session->engine.profile.work.count > 0)
         print_message("note", "no GPU work passes the filters; `reset` clears them");
     return true;
 }
@@ -127,8 +129,8 @@ static int load_more(void *context) {
     const word_list *paths = &job->request.captures;
     struct error error;
     inherit_reading_options(&job->request, session->request);
-    if (!load_captures(paths->items, paths->count, &job->request, PARTS_ALL, &session->profile,
-                       &error))
+    if (!engine_open(&session->engine, &job->request, *paths, &error) ||
+        !engine_load(&session->engine, &job->request, PARTS_ALL, &error))
         return report_error(&error);
     VEC_EACH(path, paths)
         vec_push(&session->captures, arena_string(&session->arena, *path));
@@ -136,7 +138,7 @@ static int load_more(void *context) {
 }
 
 static void release_profile(void *context) {
-    profile_free(&((struct job *)context)->session->profile);
+    engine_free(&((struct job *)context)->session->engine);
     malloc_trim(0);
 }
 
@@ -150,7 +152,7 @@ static int load(struct session *session, const word_list *words) {
     int status =
         is_valid ? change_in_worker(load_more, release_profile, &job) : report_error(&error);
     if (status == EXIT_DONE && isatty(STDIN_FILENO))
-        describe_profile(&session->profile);
+        describe_profile(&session->engine.profile);
     request_free(&job.request);
     return status;
 }
@@ -176,17 +178,23 @@ static int answer_verb(void *context) {
     inherit_reading_options(request, session->request);
     if (request->verb->flags & VERB_FILTERS)
         filter_inherit(&request->filter, &session->filter);
-    if (!request->verb->answer)
-        return run_request(request);
-    request->captures = session->captures;
-    return answer_at_prompt(request, &session->profile);
+    if (!request->verb->run)
+        request->captures = session->captures;
+    return run_request(&session->engine, request);
+}
+
+// What a worker derives ends with it, so what later commands can share is derived first.
+static int answer_in_worker(struct job *job) {
+    if (job->request.verb->flags & VERB_DAG)
+        engine_derive(&job->session->engine);
+    return run_in_worker(answer_verb, job);
 }
 
 static bool check_verb(const struct session *session, const struct verb *verb,
                        struct error *error) {
     if (equals(verb->name, "shell"))
         return error_usage(error, "this is the shell already; `load` adds a capture");
-    return !verb->answer || session->profile.sources.count > 0 ||
+    return verb->run || session->engine.profile.sources.count > 0 ||
            error_set(error, "nothing is loaded yet: load CAPTURE...");
 }
 
@@ -203,7 +211,7 @@ static int run_verb(struct session *session, const word_list *words) {
     else if (is_parsed && request->wants_help)
         print_shell_help();
     else if (is_parsed && check_verb(session, request->verb, &error))
-        status = run_in_worker(answer_verb, &job);
+        status = answer_in_worker(&job);
     else
         status = report_error(&error);
     request_free(&job.request);

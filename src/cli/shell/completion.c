@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/utf8.h"
+#include "cli/commands.h"
 #include "cli/shell/session.h"
 
 struct offers {

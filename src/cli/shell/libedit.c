@@ -10,8 +10,8 @@
 #include "base/file.h"
 #include "base/utf8.h"
 #include "cli/shell/completion.h"
-#include "cli/terminal.h"
 #include "render/fit.h"
+#include "render/terminal.h"
 
 // clang-format off
 #define FUNCTIONS(X)                                                                               \

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/shell/libedit.h"
-#include "cli/terminal.h"
+#include "render/terminal.h"
 
 struct line_editor {
     struct libedit *libedit; // NULL for plain lines

@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "base/number.h"
-#include "cli/load.h"
 #include "cli/shell/line_editor.h"
 #include "cli/shell/worker.h"
-#include "cli/terminal.h"
+#include "engine/load.h"
 #include "render/fit.h"
+#include "render/terminal.h"
 
 bool check_shell_captures(const struct request *request, struct error *error) {
     VEC_EACH(path, &request->captures)
@@ -53,9 +53,9 @@ static void make_prompt(struct text *prompt, const struct session *session) {
 
 static void converse(struct session *session) {
     SCOPED(text_free) struct text prompt = {0};
-    struct line_editor *editor = line_editor_open(&session->profile);
-    if (session->profile.sources.count > 0)
-        describe_profile(&session->profile);
+    struct line_editor *editor = line_editor_open(&session->engine.profile);
+    if (session->engine.profile.sources.count > 0)
+        describe_profile(&session->engine.profile);
     puts("`help` lists the commands, Tab completes, and Ctrl-D leaves.");
     while (!session->is_over) {
         make_prompt(&prompt, session);
@@ -86,10 +86,10 @@ bool run_shell(const struct request *request, int *status, struct error *error) 
     struct session session = {request};
     const word_list *paths = &request->captures;
     SCOPED(selection_free) struct selection trial = {0};
-    bool is_ready =
-        check_shell_captures(request, error) &&
-        load_captures(paths->items, paths->count, request, PARTS_ALL, &session.profile, error) &&
-        selection_make(&trial, &session.profile, &request->filter, error);
+    bool is_ready = check_shell_captures(request, error) &&
+                    engine_open(&session.engine, request, *paths, error) &&
+                    engine_load(&session.engine, request, PARTS_ALL, error) &&
+                    selection_make(&trial, &session.engine.profile, &request->filter, error);
     selection_free(&trial);
     VEC_EACH(path, paths)
         vec_push(&session.captures, *path);
@@ -102,7 +102,7 @@ bool run_shell(const struct request *request, int *status, struct error *error) 
         else
             *status = follow_script(&session);
     }
-    profile_free(&session.profile);
+    engine_free(&session.engine);
     vec_free(&session.captures);
     filter_free(&session.filter);
     arena_free(&session.arena);

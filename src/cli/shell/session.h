@@ -1,11 +1,12 @@
 // The state of a shell, and its commands.
 #pragma once
 
-#include "cli/verb.h"
+#include "engine/engine.h"
+#include "engine/verb.h"
 
 struct session {
     const struct request *request; // the one that started the shell
-    struct profile profile;
+    struct engine engine;
     word_list captures;
     struct filter filter;
     struct arena arena; // the filter's patterns and the captures' paths

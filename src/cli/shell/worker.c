@@ -10,7 +10,8 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cli/terminal.h"
+#include "render/terminal.h"
+#include "table/result.h"
 
 static struct sigaction ending_action; // what Ctrl-C does to a command
 static volatile sig_atomic_t current_worker;

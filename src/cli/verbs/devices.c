@@ -1,7 +1,7 @@
 #include <unistd.h>
 
-#include "cli/live/backends.h"
-#include "cli/verb.h"
+#include "engine/verb.h"
+#include "monitor/backends.h"
 
 enum { RATE_WINDOW_US = 200000 };
 

@@ -1,4 +1,4 @@
-#include "cli/verb.h"
+#include "engine/verb.h"
 #include "record/checkup.h"
 
 static bool run(const struct request *request, struct result *result, struct error *error) {

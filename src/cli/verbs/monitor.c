@@ -2,12 +2,13 @@
 
 #include "base/file.h"
 #include "base/words.h"
-#include "cli/live/summary.h"
-#include "cli/live/watch.h"
-#include "cli/load.h"
-#include "cli/verb.h"
+#include "engine/engine.h"
+#include "engine/load.h"
+#include "engine/verb.h"
 #include "live/threads.h"
 #include "model/schema.h"
+#include "monitor/summary.h"
+#include "monitor/watch.h"
 #include "read/telemetry/log.h"
 
 #define USUAL_INTERVAL (500 * NS_PER_MS)

@@ -1,6 +1,6 @@
-#include "cli/answer.h"
-#include "cli/load.h"
 #include "cli/record/session.h"
+#include "engine/engine.h"
+#include "engine/load.h"
 
 // The profile ends with the session, and a result may borrow its strings.
 static void own_cells(struct result *result) {
@@ -19,7 +19,9 @@ static bool summarize(struct record_session *session, struct error *error) {
     text_add_shell_word(&name, session->is_saved ? session->output : session->folder);
     result->captures = arena_string(&result->arena, text_string(&name));
     int status = result->exit_status;
-    if (!answer_request(&summary, &session->profile, result, error))
+    SCOPED(selection_free) struct selection selection = {0};
+    if (!selection_make(&selection, &session->profile, NULL, error) ||
+        !answer_selection(&summary, &selection, result, error))
         return false;
     report_losses(&summary, &session->profile, PARTS_ALL, result);
     own_cells(result);

@@ -122,7 +122,7 @@ static void add_card(struct search *search, const struct card_kind *kind, const 
     attribute_find(&card->identity, folders.device, "uevent");
     kind->prepare(&folders, &device);
     if (!device.name[0] && !look_up_name(listed->pci_id, device.name, sizeof device.name))
-        snprintf(device.name, sizeof device.name, "%s GPU %s", kind->maker, listed->pci_id);
+        snprintf(device.name, sizeof device.name, "%s GPU %s", kind->caller, listed->pci_id);
     search_add(search, &device);
 }
 

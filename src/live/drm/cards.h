@@ -23,7 +23,7 @@ struct card {
 
 struct card_kind {
     const char *const *drivers; // ends with NULL
-    const char *id_prefix, *maker;
+    const char *id_prefix, *caller;
     size_t state_size;
     // Finds the files for the zeroed rest of `device->state`, and chooses the probes.
     void (*prepare)(const struct card_folders *folders, struct live_device *device);

@@ -28,7 +28,7 @@ struct known_process {
     int64_t young_until;
 };
 
-struct census {
+struct sweep {
     struct known_process *processes; // by pid
     size_t process_count, process_capacity;
     struct holder *holders;
@@ -39,7 +39,7 @@ struct census {
 struct drm_clients {
     pthread_mutex_t lock;
     const char *procfs;
-    struct census census;
+    struct sweep sweep;
     int64_t last_look, next_full_look;
 };
 
@@ -52,14 +52,14 @@ struct drm_clients *drm_clients_new(const char *procfs) {
     return clients;
 }
 
-static void census_free(struct census *census) {
-    free(census->processes);
-    free(census->holders);
+static void census_free(struct sweep *sweep) {
+    free(sweep->processes);
+    free(sweep->holders);
 }
 
 void drm_clients_free(void *shared) {
     struct drm_clients *clients = shared;
-    census_free(&clients->census);
+    census_free(&clients->sweep);
     pthread_mutex_destroy(&clients->lock);
     free(clients);
 }
@@ -74,11 +74,11 @@ static bool read_client(const char *procfs, const struct holder *holder,
     return true;
 }
 
-static void add_holder(struct census *census, const struct holder *holder) {
-    if (make_room(&census->holders, census->holder_count, &census->holder_capacity, sizeof *holder))
-        census->holders[census->holder_count++] = *holder;
+static void add_holder(struct sweep *sweep, const struct holder *holder) {
+    if (make_room(&sweep->holders, sweep->holder_count, &sweep->holder_capacity, sizeof *holder))
+        sweep->holders[sweep->holder_count++] = *holder;
     else
-        census->is_partial = true;
+        sweep->is_partial = true;
 }
 
 // The number that a folder's entry is named by, or -1.
@@ -88,12 +88,12 @@ static int number_of(const struct dirent *entry) {
     return end == entry->d_name || *end || number > INT_MAX ? -1 : (int)number;
 }
 
-static void look_at_process(const char *procfs, int pid, struct census *census) {
+static void look_at_process(const char *procfs, int pid, struct sweep *sweep) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%d/fdinfo", procfs, pid);
     DIR *folder = opendir(path);
     if (!folder) {
-        census->is_partial |= errno != ENOENT && errno != ESRCH;
+        sweep->is_partial |= errno != ENOENT && errno != ESRCH;
         return;
     }
     for (const struct dirent *entry; (entry = readdir(folder));) {
@@ -109,9 +109,9 @@ static void look_at_process(const char *procfs, int pid, struct census *census) 
         errno = 0;
         if (read_client(procfs, &holder, &client)) {
             memcpy(holder.pci_address, client.pci_address, sizeof holder.pci_address);
-            add_holder(census, &holder);
+            add_holder(sweep, &holder);
         } else if (has_target || errno == EACCES) { // an old kernel, or another user's
-            census->is_partial = true;
+            sweep->is_partial = true;
         }
     }
     closedir(folder);
@@ -122,32 +122,32 @@ static int compare_pids(const void *a, const void *b) {
                        ((const struct known_process *)b)->pid);
 }
 
-static void list_pids(const char *procfs, struct census *census) {
+static void list_pids(const char *procfs, struct sweep *sweep) {
     DIR *folder = opendir(procfs);
-    census->is_partial |= !folder;
+    sweep->is_partial |= !folder;
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         if (number_of(entry) <= 0)
             continue;
-        if (make_room(&census->processes, census->process_count, &census->process_capacity,
-                      sizeof *census->processes))
-            census->processes[census->process_count++] = (struct known_process){number_of(entry)};
+        if (make_room(&sweep->processes, sweep->process_count, &sweep->process_capacity,
+                      sizeof *sweep->processes))
+            sweep->processes[sweep->process_count++] = (struct known_process){number_of(entry)};
         else
-            census->is_partial = true;
+            sweep->is_partial = true;
     }
     if (folder)
         closedir(folder);
-    if (census->processes)
-        qsort(census->processes, census->process_count, sizeof *census->processes, compare_pids);
+    if (sweep->processes)
+        qsort(sweep->processes, sweep->process_count, sizeof *sweep->processes, compare_pids);
 }
 
 static void look_for_holders(struct drm_clients *clients, int64_t now) {
-    const struct census *old = &clients->census;
+    const struct sweep *old = &clients->sweep;
     bool is_full = now >= clients->next_full_look;
-    struct census census = {.is_partial = !is_full && old->is_partial};
+    struct sweep sweep = {.is_partial = !is_full && old->is_partial};
     int self = getpid();
-    list_pids(clients->procfs, &census);
-    for (size_t i = 0, known = 0; i < census.process_count; i++) {
-        struct known_process *process = &census.processes[i];
+    list_pids(clients->procfs, &sweep);
+    for (size_t i = 0, known = 0; i < sweep.process_count; i++) {
+        struct known_process *process = &sweep.processes[i];
         while (known < old->process_count && old->processes[known].pid < process->pid)
             known++;
         if (known < old->process_count && old->processes[known].pid == process->pid)
@@ -155,14 +155,14 @@ static void look_for_holders(struct drm_clients *clients, int64_t now) {
         else if (clients->last_look)
             process->young_until = now + YOUNG_FOR;
         if (is_full || now < process->young_until || process->pid == self)
-            look_at_process(clients->procfs, process->pid, &census);
+            look_at_process(clients->procfs, process->pid, &sweep);
         else
             for (size_t held = 0; held < old->holder_count; held++)
                 if (old->holders[held].pid == process->pid)
-                    add_holder(&census, &old->holders[held]);
+                    add_holder(&sweep, &old->holders[held]);
     }
-    census_free(&clients->census);
-    clients->census = census;
+    census_free(&clients->sweep);
+    clients->sweep = sweep;
     clients->last_look = now;
     if (is_full)
         clients->next_full_look = now + min_i64((steady_now() - now) * REST_PER_COST, YOUNG_FOR);
@@ -181,14 +181,14 @@ void drm_list_clients(struct drm_clients *clients, const char *pci_address,
     int64_t now = steady_now();
     if (!clients->last_look || now - clients->last_look >= LOOK_EVERY)
         look_for_holders(clients, now);
-    const struct census *census = &clients->census;
+    const struct sweep *sweep = &clients->sweep;
     list->count = 0;
-    list->is_complete = !census->is_partial;
-    for (size_t i = 0; i < census->holder_count; i++) {
+    list->is_complete = !sweep->is_partial;
+    for (size_t i = 0; i < sweep->holder_count; i++) {
         struct drm_client client;
         // The descriptor's number may have been used again since.
-        if (!equals(census->holders[i].pci_address, pci_address) ||
-            !read_client(clients->procfs, &census->holders[i], &client) ||
+        if (!equals(sweep->holders[i].pci_address, pci_address) ||
+            !read_client(clients->procfs, &sweep->holders[i], &client) ||
             !equals(client.pci_address, pci_address) || is_listed(list, client.id))
             continue;
         if (make_room(&list->items, list->count, &list->capacity, sizeof client))

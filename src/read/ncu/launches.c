@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/number.h"
 #include "base/sort.h"
-#include "model/counters.h"
+#include "model/readings.h"
 #include "model/schema.h"
 
 row_id add_launch(struct launches *launches, enum measured_kind kind) {

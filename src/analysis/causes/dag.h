@@ -1,0 +1,116 @@
+// The dependency graph of a timeline: what each launch, wait and piece of GPU work had to follow.
+//
+// A node starts at the latest of its edges, each being the end of an earlier node plus a lag. The
+// edge that held a node back keeps its measured lag, and the others get the device's usual one.
+// Nodes are in the order in which the program issued them, so every edge points backwards.
+// Times are on the host's clock: each device's offset is added.
+#pragma once
+
+#include "link/selection.h"
+
+typedef uint32_t node_id;
+typedef uint32_t edge_id;
+#define NO_NODE UINT32_MAX
+#define NO_EDGE UINT32_MAX
+
+enum node_kind {
+    NODE_WORK,   // its row is one of `work`; the others' is one of `calls`
+    NODE_SUBMIT, // a launch hands its work over
+    NODE_BLOCK,  // a call that can wait for the GPU begins, and hands over any work of its own
+    NODE_RESUME, // that call returns
+};
+
+enum edge_kind {
+    EDGE_HOST,   // host code; a host node's first edge, unless it is the first of its process
+    EDGE_LAUNCH, // from a launch to its work
+    EDGE_STREAM, // stream order
+    EDGE_EVENT,  // from work on another stream
+    EDGE_SYNC,   // from work to the host that waits for it
+    EDGE_QUEUE,  // from work to a launch that waits for room in a full queue
+};
+
+struct node {
+    int64_t time;
+    row_id row;
+    edge_id first_edge; // its edges end where the next node's begin
+    uint8_t kind;
+};
+
+struct edge {
+    node_id from;
+    uint8_t kind;
+    bool is_unexplained; // its lag is far longer than such a dependency takes
+};
+
+// How long everything takes: as recorded, or after a change. See scenario.h.
+struct scenario {
+    const struct dag *dag;
+    int64_t *duration; // by node; 0 for host nodes
+    int64_t *lag;      // by edge; negative where work overlaps what it follows
+};
+
+// What the capture did not record, and so was inferred from the timing.
+struct assumptions {
+    int64_t stream_waits, host_waits, full_queues, handoffs, unlinked_work;
+};
+
+// Holds a pointer to itself, so it cannot be moved.
+struct dag {
+    const struct selection *selection;
+    const struct profile *profile;
+    bool is_timeline; // else the work simply runs end to end, and there is no host
+    bool keeps_ignored;
+    uint32_t node_count, edge_count;
+    struct node *nodes; // one more than node_count, to end the last one's edges
+    struct edge *edges;
+    bool *is_selected; // by node; for a host node, whether its call passes the filters
+    bool is_borrowed;  // from the selection, but for `is_selected`
+    struct scenario recorded;
+    node_id *work_node; // by row of work; NO_NODE for what --ignore or --rank leaves out
+    node_id *call_node; // by call: its NODE_SUBMIT or NODE_RESUME, or NO_NODE
+    // Threads that launch on a common stream take turns, and form one lane: PyTorch's forward and
+    // backward threads do. A lane is numbered as one of its threads.
+    row_id *lane_of_thread;
+    row_list *lane_nodes; // by lane, in time order
+    struct assumptions assumed;
+};
+
+// Covers all the work, since unselected work still holds up the rest: filters choose what is
+// measured. Only --ignore takes kernels out of it, unless `keeps_ignored`. The selection must
+// outlive the graph.
+void dag_build(struct dag *dag, const struct selection *selection, bool keeps_ignored);
+void dag_free(struct dag *dag);
+
+#define FOR_EACH_EDGE(edge, dag, node)                                                             \
+    for (edge_id edge = (dag)->nodes[node].first_edge; edge < (dag)->nodes[(node) + 1].first_edge; \
+         edge++)
+
+// NO_EDGE if it has none.
+static inline edge_id find_edge(const struct dag *dag, node_id node, enum edge_kind kind) {
+    FOR_EACH_EDGE(edge, dag, node)
+        if (dag->edges[edge].kind == kind)
+            return edge;
+    return NO_EDGE;
+}
+
+static inline int64_t node_end(const struct dag *dag, node_id node) {
+    return dag->nodes[node].time + dag->recorded.duration[node];
+}
+
+// The edge that held a node back as it was recorded, or NO_EDGE.
+static inline edge_id recorded_binding_edge(const struct dag *dag, node_id node) {
+    FOR_EACH_EDGE(edge, dag, node)
+        if (node_end(dag, dag->edges[edge].from) + dag->recorded.lag[edge] >= dag->nodes[node].time)
+            return edge;
+    return NO_EDGE;
+}
+
+// For a host node.
+static inline row_id node_thread(const struct dag *dag, node_id node) {
+    return dag->profile->calls.thread[dag->nodes[node].row];
+}
+
+static inline int64_t clock_offset(const struct profile *profile, row_id device) {
+    int64_t offset = profile->devices.clock_offset[device];
+    return offset == UNKNOWN ? 0 : offset;
+}

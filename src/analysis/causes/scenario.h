@@ -1,0 +1,50 @@
+// Changes to how long things take, and the replay that turns them into a prediction.
+#pragma once
+
+#include "analysis/causes/dag.h"
+
+// The lag of an edge that no longer holds.
+#define DROPPED INT64_MIN
+
+// Starts as recorded.
+struct scenario scenario_make(const struct dag *dag);
+struct scenario scenario_copy(const struct scenario *scenario);
+void scenario_free(struct scenario *scenario);
+// Makes the changes of `other` as well.
+void scenario_merge(struct scenario *scenario, const struct scenario *other);
+
+void scale_work(struct scenario *scenario, row_id work, double factor);
+// The work takes no time, and leaves no gap. Its launch still does.
+void remove_work(struct scenario *scenario, row_id work);
+// Takes away `share` of the recorded host time in an interval; a negative share adds to it.
+// Time spent waiting for the GPU is not host time.
+void cut_host_time(struct scenario *scenario, row_id thread, int64_t from, int64_t to,
+                   double share);
+// The call no longer waits for the GPU. Returns whether it could before.
+bool drop_wait(struct scenario *scenario, row_id call);
+// It takes no time either.
+void remove_call(struct scenario *scenario, row_id call);
+
+// Where the selected work of one process, or one device, begins and ends.
+struct extent {
+    int64_t start, end;
+    node_id last; // NO_NODE if there is none
+};
+
+static inline int64_t extent_length(const struct extent *extent) {
+    return extent->last == NO_NODE ? 0 : extent->end - extent->start;
+}
+
+// A zeroed one is empty, and one may be run again with another scenario of the same graph.
+struct simulation {
+    const struct scenario *scenario;
+    int64_t *start;         // by node
+    struct extent *devices; // by device
+    struct extent run;      // of the process that takes longest: its length is "the time"
+};
+
+// Returns the predicted time. The scenario must outlive any use of the replay.
+int64_t simulate(struct simulation *simulation, const struct scenario *scenario);
+void simulation_free(struct simulation *simulation);
+// The edge that decided when a node starts, or NO_EDGE.
+edge_id binding_edge(const struct simulation *simulation, node_id node);

@@ -1,0 +1,194 @@
+#include "analysis/totals/totals.h"
+
+#include "analysis/aggregate/cells.h"
+#include "base/map.h"
+#include "base/number.h"
+#include "link/seek.h"
+
+struct launched {
+    int64_t count, time;
+};
+
+// An operator that calls itself counts once, so each group knows how far it is covered.
+GROUP(op_total, TEXTS(name, inputs), SUMS(calls, cpu, self_cpu),
+      SUMS_OF(struct launched, own, inclusive), KEPT(int64_t, reach, thread));
+
+struct open_op {
+    int64_t end;
+    int64_t *self_cpu; // NULL if the filters leave it out
+};
+
+struct op_sweep {
+    const struct selection *selection;
+    struct aggregate *aggregate;
+    bool by_shape;
+    struct map by_key;
+    VEC(struct op_total *) groups;
+    struct launched *before; // by call: what all earlier calls launched
+    VEC(struct open_op) open;
+};
+
+static struct op_total *group_of(struct op_sweep *sweep, row_id op) {
+    const struct profile *profile = sweep->selection->profile;
+    string_id name = op == NO_ROW ? NO_STRING : profile->ranges.name[op];
+    row_id inputs = op != NO_ROW && sweep->by_shape ? profile->ranges.inputs[op] : NO_ROW;
+    uint32_t *index = map_at(&sweep->by_key, pair_key(name, inputs));
+    if (UNLIKELY(*index >= sweep->groups.count)) {
+        SCOPED(text_free) struct text shapes = {0};
+        bool has_shapes = sweep->by_shape && add_inputs(&shapes, profile, op);
+        *index = (uint32_t)sweep->groups.count;
+        // Inputs that differ only in strides or values are one shape.
+        vec_push(&sweep->groups, group_at(sweep->aggregate, op_total, text_of(profile, name),
+                                          has_shapes ? shapes.bytes : NULL, .thread = NO_ROW));
+    }
+    return sweep->groups.items[*index];
+}
+
+static void add_launched(struct launched *sum, int64_t count, int64_t time) {
+    add_to(&sum->count, count);
+    add_to(&sum->time, time);
+}
+
+static void count_launches(struct op_sweep *sweep) {
+    const struct profile *profile = sweep->selection->profile;
+    sweep->before = NEW(struct launched, (size_t)profile->calls.count + 1);
+    FOR_EACH_SELECTED(row, sweep->selection) {
+        if (profile->work.kind[row] != WORK_KERNEL)
+            continue;
+        row_id call = profile->work.call[row], op = work_op(profile, row);
+        int64_t count = work_repeats(profile, row), time = work_duration(profile, row);
+        add_launched(&group_of(sweep, op)->own, count, time);
+        if (op != NO_ROW)
+            add_launched(&sweep->before[call + 1], count, time);
+    }
+    for (row_id call = 0; call < profile->calls.count; call++)
+        add_launched(&sweep->before[call + 1], sweep->before[call].count, sweep->before[call].time);
+}
+
+static void add_self_time(struct op_sweep *sweep, int64_t start, int64_t end, int64_t *self_cpu) {
+    while (sweep->open.count > 0 && vec_last(&sweep->open).end <= start)
+        sweep->open.count--;
+    const struct open_op *outer = sweep->open.count ? &vec_last(&sweep->open) : NULL;
+    if (outer && outer->self_cpu)
+        *outer->self_cpu -= min_i64(end, outer->end) - start;
+    if (self_cpu)
+        add_to(self_cpu, end - start);
+    vec_push(&sweep->open, (struct open_op){end, self_cpu});
+}
+
+static void sweep_operators(struct op_sweep *sweep) {
+    const struct profile *profile = sweep->selection->profile;
+    const struct ranges *ranges = &profile->ranges;
+    row_id call = 0, thread = NO_ROW;
+    for (row_id op = 0; op < ranges->count; op++) {
+        if (ranges->kind[op] != RANGE_OPERATOR)
+            continue;
+        if (ranges->thread[op] != thread)
+            sweep->open.count = 0;
+        thread = ranges->thread[op];
+        int64_t start = ranges->start[op], end = ranges->end[op];
+        struct op_total *group = group_of(sweep, op);
+
+        bool is_selected = selection_has_range(sweep->selection, op);
+        group->calls += is_selected;
+        add_self_time(sweep, start, end, is_selected ? &group->self_cpu : NULL);
+        int64_t from = group->thread == thread ? max_i64(start, group->reach) : start;
+        if (from >= end)
+            continue;
+        group->thread = thread;
+        group->reach = end;
+        add_to(&group->cpu, is_selected ? end - from : 0);
+        call = rows_before(&profile->calls, call, thread, start);
+        row_id first = rows_before(&profile->calls, call, thread, from);
+        struct launched low = sweep->before[first];
+        struct launched high = sweep->before[rows_before(&profile->calls, first, thread, end)];
+        add_launched(&group->inclusive, high.count - low.count, high.time - low.time);
+    }
+}
+
+static void settle_groups(struct op_sweep *sweep) {
+    const struct selection *selection = sweep->selection;
+    bool has_operators = false, has_shapes = false;
+    FOR_EACH_GROUP(group, groups_as_added(sweep->aggregate, op_total)) {
+        has_operators |= group->name != NULL;
+        has_shapes |= group->inputs != NULL;
+        if (filter_picks_work(selection->filter) && group->inclusive.count == 0)
+            group->calls = 0;
+        if (!group->name || profile_timing(selection->profile) != TIMING_TIMELINE)
+            group->cpu = group->self_cpu = UNKNOWN;
+    }
+    if (!has_operators)
+        group_at(sweep->aggregate, note, "ops",
+                 "This capture names no operators. Record them with "
+                 "torch.profiler, or with emit_nvtx() under nsys.");
+    else if (sweep->by_shape && !has_shapes)
+        group_at(sweep->aggregate, note, "ops",
+                 "This capture has no shapes. Record them with record_shapes=True.");
+}
+
+void reduce_ops(const struct selection *selection, bool by_shape, struct aggregate *aggregate) {
+    struct op_sweep sweep = {selection, aggregate, by_shape};
+    count_launches(&sweep);
+    sweep_operators(&sweep);
+    settle_groups(&sweep);
+    map_free(&sweep.by_key);
+    vec_free(&sweep.groups);
+    vec_free(&sweep.open);
+    free(sweep.before);
+}
+
+static void add_op_row(struct table *table, const struct op_total *group, int64_t total) {
+    const char *name = group->name;
+    table_text(table, name);
+    table_text(table, name ? name : "(no operator)");
+    table_text(table, group->inputs);
+    table_int(table, group->own.time);
+    table_real(table, percent_of(group->own.time, total));
+    table_int(table, group->own.count);
+    table_int(table, name ? group->inclusive.time : group->own.time);
+    table_int(table, name ? group->inclusive.count : group->own.count);
+    table_int(table, name && group->cpu != UNKNOWN ? group->calls : UNKNOWN);
+    table_int(table, group->cpu);
+    table_int(table, group->self_cpu == UNKNOWN ? UNKNOWN : max_i64(group->self_cpu, 0));
+}
+
+void conclude_ops(struct aggregate *aggregate, size_t most, struct result *result) {
+    static const struct column columns[] = {
+        {"name", COLUMN_TEXT, DATA_ONLY},
+        {"label", COLUMN_TEXT, TEXT_ONLY | PLAIN, "operator"},
+        {"inputs", COLUMN_TEXT, SPARSE | WRAPS | FEW_LINES},
+        {"self_kernel_ns", COLUMN_NS},
+        {"share_pct", COLUMN_PERCENT},
+        {"launches", COLUMN_COUNT},
+        {"inclusive_kernel_ns", COLUMN_NS, OPTIONAL, "inclusive"},
+        {"inclusive_launches", COLUMN_COUNT, DATA_ONLY},
+        {"calls", COLUMN_COUNT, OPTIONAL | SPARSE},
+        {"cpu_ns", COLUMN_NS, OPTIONAL | SPARSE, "CPU"},
+        {"self_cpu_ns", COLUMN_NS, OPTIONAL | SPARSE, "self CPU"},
+    };
+    op_total_list groups = sorted_groups(aggregate, op_total);
+    rank_groups(groups, cpu);
+    rank_groups(groups, inclusive.time);
+    rank_groups(groups, own.time);
+    int64_t total = 0, launching = 0;
+    FOR_EACH_GROUP(group, groups) {
+        add_to(&total, group->own.time);
+        launching += group->name && group->own.count > 0;
+    }
+    struct table *table = result_table(result, "ops", NULL, columns);
+    FOR_EACH_GROUP(group, groups) {
+        bool is_top = launching > 0 && group->own.count > 0 && table_rows(table) < most;
+        bool is_cpu_top = total == 0 && group->calls > 0 && table_rows(table) < most;
+        if (most ? is_top || is_cpu_top
+                 : group->calls || group->own.count || group->inclusive.count)
+            add_op_row(table, group, total);
+    }
+    if (most)
+        table->title = launching > (int64_t)most
+                           ? arena_format(&result->arena, "Top %zu of %s operators with kernels",
+                                          most, show_count(launching).text)
+                           : "Operators";
+    else if (launching > 0)
+        result_note(result, "Self kernel time is what an operator launched itself; inclusive adds "
+                            "the operators inside it.");
+}

@@ -1,0 +1,194 @@
+#include "analysis/totals/totals.h"
+
+#include "analysis/aggregate/event_cells.h"
+#include "base/busy_line.h"
+#include "base/number.h"
+#include "base/stats.h"
+
+enum { MEMSET_KIND = COPY_PTOP + 1, KINDS, MEMORIES = HOST_MEMORY_PINNED + 1 };
+
+struct traffic {
+    row_id example;
+    int64_t count, time;
+    int64_t hidden;            // UNKNOWN without start times
+    int64_t sized;             // those with a known size,
+    int64_t bytes, sized_time; // and their sums
+};
+
+struct transfer_list {
+    row_list rows;
+    int_list durations, hidden;
+};
+
+// All compute on the device hides a transfer, whether or not it passes the filters.
+static void collect_transfers(const struct selection *selection, struct transfer_list *list) {
+    const struct profile *profile = selection->profile;
+    const struct work *work = &profile->work;
+    bool has_times = profile_timing(profile) == TIMING_TIMELINE;
+    busy_line compute = {0};
+    row_id device = NO_ROW, next = 0;
+    size_t cursor = 0;
+    FOR_EACH_SELECTED(row, selection) {
+        if (work_class(selection, row) != CLASS_TRANSFER)
+            continue;
+        if (work_device(profile, row) != device) {
+            device = work_device(profile, row);
+            compute.count = cursor = 0;
+            for (; next < work->count && work_device(profile, next) <= device; next++)
+                if (work_device(profile, next) == device &&
+                    work_class(selection, next) == CLASS_COMPUTE)
+                    busy_line_add(&compute, work->start[next], work->end[next]);
+        }
+        vec_push(&list->rows, row);
+        vec_push(&list->durations, work_duration(profile, row));
+        vec_push(&list->hidden,
+                 has_times ? covered_between(&compute, &cursor, work->start[row], work->end[row])
+                           : UNKNOWN);
+    }
+    vec_free(&compute);
+}
+
+static void add_traffic(struct traffic *sum, const struct profile *profile, row_id row,
+                        int64_t hidden) {
+    sum->example = row;
+    add_to(&sum->count, work_repeats(profile, row));
+    add_to(&sum->time, work_duration(profile, row));
+    sum->hidden = hidden == UNKNOWN ? UNKNOWN : add_capped(sum->hidden, hidden);
+    if (profile->work.bytes[row] >= 0) {
+        sum->sized++;
+        add_to(&sum->bytes, profile->work.bytes[row]);
+        add_to(&sum->sized_time, work_duration(profile, row));
+    }
+}
+
+static double bandwidth(int64_t bytes, int64_t time) {
+    return bytes >= 0 && time > 0 ? (double)bytes * 1e9 / (double)time : NAN;
+}
+
+static const char *memory_name(const struct profile *profile, row_id work) {
+    enum host_memory memory = profile->work.host_memory[work];
+    return memory == HOST_MEMORY_PAGEABLE ? "pageable"
+           : memory == HOST_MEMORY_PINNED ? "pinned"
+                                          : NULL;
+}
+
+// clang-format off
+#define BANDWIDTH_COLUMN {"bandwidth_bytes_per_s", COLUMN_REAL, SPARSE, "bandwidth", "B/s"}
+#define TRAFFIC_COLUMNS                                                                            \
+    {"count", COLUMN_COUNT}, {"total_ns", COLUMN_NS}, {"total_bytes", COLUMN_BYTES, 0, "size"},    \
+    BANDWIDTH_COLUMN, {"hidden_ns", COLUMN_NS, DATA_ONLY}, {"hidden_pct", COLUMN_PERCENT},         \
+    {"mean_bytes", COLUMN_BYTES, OPTIONAL | SPARSE, "mean size"}
+// clang-format on
+
+static void list_traffic(struct table *table, const struct profile *profile,
+                         const struct traffic *sums, size_t count, bool with_memory) {
+    int64_t times[KINDS * MEMORIES];
+    for (size_t i = 0; i < count; i++)
+        times[i] = sums[i].time;
+    OWNED uint32_t *order = largest_values(times, count, 0, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct traffic *sum = &sums[order[i]];
+        if (sum->count == 0 || (with_memory && !memory_name(profile, sum->example)))
+            continue;
+        table_text(table, transfer_kind_name(profile, sum->example));
+        if (with_memory)
+            table_text(table, memory_name(profile, sum->example));
+        table_int(table, sum->count);
+        table_int(table, sum->time);
+        table_int(table, sum->sized ? sum->bytes : UNKNOWN);
+        table_real(table, bandwidth(sum->bytes, sum->sized_time));
+        table_int(table, sum->hidden);
+        table_real(table, percent_of(sum->hidden, sum->time));
+        table_int(table, rounded_mean(sum->bytes, sum->sized));
+    }
+}
+
+static void list_kinds(const struct profile *profile, const struct transfer_list *list,
+                       struct result *result) {
+    static const struct column kind_columns[] = {{"kind", COLUMN_TEXT}, TRAFFIC_COLUMNS};
+    static const struct column memory_columns[] = {
+        {"kind", COLUMN_TEXT}, {"host_memory", COLUMN_TEXT, 0, "memory"}, TRAFFIC_COLUMNS};
+    const struct work *work = &profile->work;
+    struct traffic all = {0}, by_kind[KINDS] = {0}, by_memory[KINDS * MEMORIES] = {0};
+    for (size_t i = 0; i < list->rows.count; i++) {
+        row_id row = list->rows.items[i];
+        size_t kind = work->kind[row] == WORK_MEMSET ? MEMSET_KIND : work->direction[row];
+        add_traffic(&all, profile, row, list->hidden.items[i]);
+        add_traffic(&by_kind[kind], profile, row, list->hidden.items[i]);
+        add_traffic(&by_memory[kind * MEMORIES + work->host_memory[row]], profile, row,
+                    list->hidden.items[i]);
+    }
+    list_traffic(result_table(result, "kinds", NULL, kind_columns), profile, by_kind,
+                 COUNT_OF(by_kind), false);
+    list_traffic(result_table(result, "host_memory", "Pageable or pinned", memory_columns), profile,
+                 by_memory, COUNT_OF(by_memory), true);
+    if (all.count > 0 && all.hidden != UNKNOWN)
+        result_note(
+            result, "%s %s %s; %s of that ran during compute on its device (hidden).",
+            show_count(all.count).text, plural(all.count, "transfer takes", "transfers take"),
+            show_duration(all.time).text, show_percent(percent_of(all.hidden, all.time)).text);
+    if (all.sized > 0 && (size_t)all.sized < list->rows.count)
+        result_note(result, "Sizes and bandwidths leave out the %s whose size was not recorded.",
+                    show_count((int64_t)list->rows.count - all.sized).text);
+}
+
+static void list_singly(const struct profile *profile, const struct transfer_list *list,
+                        struct result *result) {
+    enum { TEXT_ROWS = 10 };
+    static const struct column columns[] = {
+        GPU_COLUMNS,
+        {"start_ns", COLUMN_NS, MOMENT | SPARSE},
+        {"kind", COLUMN_TEXT},
+        {"duration_ns", COLUMN_NS},
+        {"size_bytes", COLUMN_BYTES},
+        BANDWIDTH_COLUMN,
+        {"host_memory", COLUMN_TEXT, SPARSE, "memory"},
+        {"hidden_ns", COLUMN_NS, DATA_ONLY},
+        {"hidden_pct", COLUMN_PERCENT, OPTIONAL},
+        {"stream", COLUMN_ID, OPTIONAL | SPARSE},
+        {"op", COLUMN_TEXT, OPTIONAL | SPARSE},
+        {"source", COLUMN_TEXT, OPTIONAL | SPARSE | KEEPS_END},
+    };
+    struct table *table = result_table(result, "transfers", "Longest transfers", columns);
+    table->text_limit = TEXT_ROWS;
+    if (profile_timing(profile) == TIMING_TOTALS)
+        return;
+    SCOPED(origins_free) struct origins origins = {.profile = profile};
+    size_t count;
+    OWNED uint32_t *order =
+        largest_values(list->durations.items, list->rows.count, result->row_budget, &count);
+    table->omitted_rows = list->rows.count - count;
+    for (size_t i = 0; i < min_size(count, list->rows.count); i++) {
+        row_id row = list->rows.items[order[i]], device = work_device(profile, row);
+        int64_t duration = list->durations.items[order[i]], hidden = list->hidden.items[order[i]];
+        int64_t start = profile->work.start[row] - device_origin(profile, device);
+        table_gpu(table, profile, device);
+        table_int(table, hidden == UNKNOWN ? UNKNOWN : start);
+        table_borrowed_text(table, transfer_kind_name(profile, row));
+        table_int(table, duration);
+        table_int(table, profile->work.bytes[row]);
+        table_real(table, bandwidth(profile->work.bytes[row], duration));
+        table_borrowed_text(table, memory_name(profile, row));
+        table_int(table, hidden);
+        table_real(table, percent_of(hidden, duration));
+        table_int(table, profile->streams.number[profile->work.stream[row]]);
+        table_text(table, range_name(profile, work_op(profile, row)));
+        table_text(table, origin_source(&origins, work_place(profile, row)));
+    }
+}
+
+void analyze_transfers(const struct selection *selection, struct result *result) {
+    struct transfer_list list = {0};
+    collect_transfers(selection, &list);
+    list_kinds(selection->profile, &list, result);
+    list_singly(selection->profile, &list, result);
+    if (list.rows.count == 0)
+        result_note(result, "%s",
+                    filter_is_set(selection->filter)
+                        ? "No copy or memset passes the filters."
+                        : "This capture holds no copies or memsets. torch.profiler and nsys record "
+                          "them; rocprofv3 needs --memory-copy-trace.");
+    vec_free(&list.rows);
+    vec_free(&list.durations);
+    vec_free(&list.hidden);
+}

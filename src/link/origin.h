@@ -1,0 +1,63 @@
+// Where in the program something happened: the ranges that were open on its thread.
+#pragma once
+
+#include "model/profile.h"
+
+// A moment on a thread. `range` is the innermost one open then, or NO_ROW.
+struct place {
+    row_id range;
+    int64_t time;
+};
+
+// Nowhere for NO_ROW.
+static inline struct place call_place(const struct profile *profile, row_id call) {
+    return call == NO_ROW ? (struct place){NO_ROW, 0}
+                          : (struct place){profile->calls.range[call], profile->calls.start[call]};
+}
+
+static inline struct place work_place(const struct profile *profile, row_id work) {
+    return call_place(profile, profile->work.call[work]);
+}
+
+// `range` if it is still open at `time`, else the innermost one around it that is.
+static inline row_id open_range_from(const struct profile *profile, row_id range, int64_t time) {
+    while (range != NO_ROW && profile->ranges.end[range] <= time)
+        range = profile->ranges.parent[range];
+    return range;
+}
+
+// The start of a range, inside it unless it has no length. Nowhere for NO_ROW.
+static inline struct place range_place(const struct profile *profile, row_id range) {
+    int64_t start = range == NO_ROW ? 0 : profile->ranges.start[range];
+    return (struct place){open_range_from(profile, range, start), start};
+}
+
+// Visits every range that is open at a place, innermost first, even where they only overlap.
+#define FOR_EACH_OPEN_RANGE(row, profile, place)                                                   \
+    for (row_id row = (place).range; row != NO_ROW;                                                \
+         row = open_range_from(profile, (profile)->ranges.below[row], (place).time))
+
+// A search, which is quick near the last one that was made with `hint`. That starts at 0.
+struct place place_at(const struct profile *profile, row_id thread, int64_t time, row_id *hint);
+
+row_id innermost_of_kind(const struct profile *profile, struct place place, enum range_kind kind);
+
+// Where the forward operator ran, if `place` is inside a backward one; else nowhere.
+struct place forward_place(const struct profile *profile, struct place place);
+
+// Finds source lines, and remembers which frames are the framework's.
+// Start one as `SCOPED(origins_free) struct origins origins = {.profile = profile};`.
+struct origins {
+    const struct profile *profile;
+    const char **user_frames; // by string id
+    struct arena arena;
+    struct text scratch;
+};
+
+// The innermost frame outside the framework, such as "model.py(41): forward", or NULL.
+// Lives as long as `origins`.
+const char *origin_source(struct origins *origins, struct place place);
+// The open ranges of one kind, outermost first and joined by '/', or NULL.
+// Valid until the next call.
+const char *origin_path(struct origins *origins, struct place place, enum range_kind kind);
+void origins_free(struct origins *origins);

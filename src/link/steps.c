@@ -1,0 +1,123 @@
+#include "link/steps.h"
+
+#include "base/number.h"
+#include "base/sort.h"
+#include "link/link.h"
+#include "link/origin.h"
+#include "model/schema.h"
+
+static int64_t step_number(const char *name) {
+    static const char prefix[] = "ProfilerStep#";
+    int64_t number;
+    bool is_step =
+        name && starts_with(name, prefix) && parse_integer(name + strlen(prefix), &number);
+    return is_step ? number : UNKNOWN;
+}
+
+row_id step_at(const struct profile *profile, row_id process, int64_t time) {
+    const struct steps *steps = &profile->steps;
+    row_id low = PARTITION_POINT(i, 0, steps->count,
+                                 steps->process[i] < process ||
+                                     (steps->process[i] == process && steps->start[i] <= time));
+    bool inside = low > 0 && steps->process[low - 1] == process && time < steps->end[low - 1];
+    return inside ? low - 1 : NO_ROW;
+}
+
+bool is_step_range(const struct profile *profile, row_id range) {
+    const struct ranges *ranges = &profile->ranges;
+    if (ranges->kind[range] != RANGE_REGION)
+        return ranges->kind[range] == RANGE_STEP;
+    row_id step =
+        step_at(profile, profile->threads.process[ranges->thread[range]], ranges->start[range]);
+    // One that its step outlasts is only the part that launches.
+    return step != NO_ROW && profile->steps.range[step] == range &&
+           profile->steps.end[step] == ranges->end[range];
+}
+
+const char *step_marker(const struct profile *profile, row_id step) {
+    const struct steps *steps = &profile->steps;
+    row_id first =
+        PARTITION_POINT(i, 0, step, step_source(profile, i) < step_source(profile, step));
+    if (steps->basis[first] == STEPS_FROM_KERNELS)
+        return work_label(profile, steps->work[first]);
+    return steps->basis[first] == STEPS_RECORDED ? NULL : range_name(profile, steps->range[first]);
+}
+
+row_id add_step(struct profile *profile, enum step_basis basis, row_id process, int64_t number,
+                int64_t start, int64_t end) {
+    struct steps *steps = &profile->steps;
+    row_id row = add_row(profile, steps);
+    steps->basis[row] = basis;
+    steps->process[row] = process;
+    steps->number[row] = number;
+    steps->start[row] = start;
+    steps->end[row] = end;
+    return row;
+}
+
+static void add_recorded_steps(struct profile *profile) {
+    struct ranges *ranges = &profile->ranges;
+    OWNED int64_t *numbers = NEW(int64_t, pool_id_limit(&profile->strings));
+    for (string_id id = 0; id < pool_id_limit(&profile->strings); id++)
+        numbers[id] = step_number(text_of(profile, id));
+    for (row_id range = 0; range < ranges->count; range++) {
+        if (numbers[ranges->name[range]] == UNKNOWN)
+            continue;
+        ranges->kind[range] = RANGE_STEP;
+        row_id step =
+            add_step(profile, STEPS_RECORDED, profile->threads.process[ranges->thread[range]],
+                     numbers[ranges->name[range]], ranges->start[range], ranges->end[range]);
+        profile->steps.range[step] = range;
+    }
+}
+
+// Each source is taken alone, as when it is one of a job's files.
+static void infer_where_lacking(struct profile *profile,
+                                void (*infer)(struct profile *, const bool *)) {
+    OWNED bool *has_steps = NEW(bool, profile->sources.count);
+    OWNED bool *wanted = NEW(bool, profile->processes.count);
+    for (row_id step = 0; step < profile->steps.count; step++)
+        has_steps[step_source(profile, step)] = true;
+    for (row_id process = 0; process < profile->processes.count; process++) {
+        row_id source = profile->processes.source[process];
+        wanted[process] = !has_steps[source] && profile->sources.timing[source] == TIMING_TIMELINE;
+    }
+    if (memchr(wanted, true, profile->processes.count))
+        infer(profile, wanted);
+}
+
+// Work goes with its launch call; but where steps are on the device's clock, the call follows it.
+static void assign_steps(struct profile *profile) {
+    const struct steps *steps = &profile->steps;
+    struct calls *calls = &profile->calls;
+    struct work *work = &profile->work;
+    OWNED bool *is_on_device = NEW(bool, profile->processes.count);
+    for (row_id step = 0; step < steps->count; step++)
+        is_on_device[steps->process[step]] = steps->basis[step] == STEPS_FROM_KERNELS;
+    for (row_id row = 0; row < calls->count; row++)
+        calls->step[row] =
+            step_at(profile, profile->threads.process[calls->thread[row]], calls->start[row]);
+    for (row_id row = 0; row < work->count; row++) {
+        row_id call = work->call[row],
+               process = profile->devices.process[work_device(profile, row)];
+        work->step[row] = is_on_device[process] ? step_at(profile, process, work->start[row])
+                          : call == NO_ROW      ? NO_ROW
+                                                : calls->step[call];
+        if (call != NO_ROW && calls->work[call] == row)
+            calls->step[call] = work->step[row];
+    }
+}
+
+void link_steps(struct profile *profile, unsigned parts) {
+    struct steps *steps = &profile->steps;
+    add_recorded_steps(profile);
+    if ((parts & PARTS_HOST) != PARTS_HOST)
+        return;
+    infer_where_lacking(profile, infer_steps_from_regions);
+    infer_where_lacking(profile, infer_steps_from_kernels);
+    OWNED row_id *order = order_by_group(steps->count, steps->process, profile->processes.count,
+                                         steps->start, steps->end);
+    set_keep(profile, SET_steps, order, steps->count, 1);
+    if (steps->count > 0)
+        assign_steps(profile);
+}

@@ -1,0 +1,22 @@
+// Steps: as recorded, or else inferred from what repeats. Linking finds them, so a step has the
+// same number in every verb, whatever the filters.
+#pragma once
+
+#include "model/profile.h"
+
+// The step of a process that is under way at `time`, or NO_ROW.
+row_id step_at(const struct profile *profile, row_id process, int64_t time);
+// Whether a range is a step's own, which says nothing about what the host was doing.
+bool is_step_range(const struct profile *profile, row_id range);
+// The name of the region or kernel that starts the inferred steps of a step's source, or NULL.
+const char *step_marker(const struct profile *profile, row_id step);
+
+static inline row_id step_source(const struct profile *profile, row_id step) {
+    return profile->processes.source[profile->steps.process[step]];
+}
+
+// For linking. Each way to infer steps looks at the processes that are `wanted`.
+row_id add_step(struct profile *profile, enum step_basis basis, row_id process, int64_t number,
+                int64_t start, int64_t end);
+void infer_steps_from_regions(struct profile *profile, const bool *wanted);
+void infer_steps_from_kernels(struct profile *profile, const bool *wanted);
