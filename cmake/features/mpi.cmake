@@ -1,12 +1,21 @@
 # A separate binary, so that gpuscope itself never needs MPI.
 option(GPUSCOPE_MPI "Build gpuscope-mpi, where MPI is found" ON)
 if(GPUSCOPE_MPI AND NOT GPUSCOPE_SANITIZE)
-  find_package(MPI QUIET COMPONENTS C)
+  # FindMPI stops with an error where mpicc comes without its headers, so that is tried first.
+  find_program(MPI_C_COMPILER mpicc)
+  if(MPI_C_COMPILER)
+    file(WRITE ${PROJECT_BINARY_DIR}/has_mpi.c "#include <mpi.h>\n")
+    execute_process(COMMAND ${MPI_C_COMPILER} -E ${PROJECT_BINARY_DIR}/has_mpi.c
+                    RESULT_VARIABLE mpi_lacks_headers OUTPUT_QUIET ERROR_QUIET)
+  endif()
+  if(NOT mpi_lacks_headers)
+    find_package(MPI QUIET COMPONENTS C)
+  endif()
   if(MPI_C_FOUND)
     add_executable(gpuscope-mpi src/cli/mpi/main.c src/cli/mpi/messages.c)
     target_link_libraries(gpuscope-mpi PRIVATE core MPI::MPI_C)
     install(TARGETS gpuscope-mpi)
   else()
-    message(STATUS "MPI was not found, so gpuscope-mpi is not built")
+    message(STATUS "MPI or its headers (libopenmpi-dev) were not found, so gpuscope-mpi is not built")
   endif()
 endif()

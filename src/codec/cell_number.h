@@ -5,10 +5,27 @@
 
 #include "codec/csv.h"
 
+// 89856.5 is 89,856.5 in one and 89.856,5 in the other. Spaces and apostrophes group in both.
+enum decimal_mark { DECIMAL_POINT, DECIMAL_COMMA };
+
+// A text as read with each mark.
+struct either_number {
+    bool is_valid[2], is_ambiguous;
+    struct printed_number {
+        int64_t integer; // UNKNOWN unless the number is whole and fits
+        double real;
+        bool has_mark, has_exponent;
+        int decimals, exponent; // as they were written
+    } number[2];
+};
+
+// Reads all of `text` as a number, times 10^`exponent`.
+struct either_number read_either_way(const char *text, int exponent);
+
 enum number_status {
     NUMBER_READ,
     NUMBER_ABSENT,    // the cell is empty, or holds something else
-    NUMBER_ROUNDED,   // an exponent stands for digits that were dropped; the value is still set
+    NUMBER_ROUNDED,   // it has fewer digits than were measured; the value is still set
     NUMBER_AMBIGUOUS, // such as 64.000, where the file has not shown its decimal mark
 };
 

@@ -83,16 +83,6 @@ static bool head_is(struct byte_stream *stream, const char *magic, size_t magic_
     return length >= magic_length && memcmp(head, magic, magic_length) == 0;
 }
 
-// ASCII text as UTF-16 has a NUL in every other byte.
-static bool looks_like_utf16(struct byte_stream *stream, bool big_endian) {
-    size_t length;
-    const uint8_t *head = (const uint8_t *)stream_head(stream, &length);
-    for (size_t i = 0; i + 1 < min_size(length, 16); i += 2)
-        if (head[i + !big_endian] != 0 || head[i + big_endian] < '\t' || head[i + big_endian] > '~')
-            return false;
-    return length >= 16;
-}
-
 static struct byte_stream *add_decoders(struct byte_stream *stream) {
     for (int i = 0; i < MOST_WRAPPINGS; i++) {
         if (head_is(stream, "\x1F\x8B", 2))
@@ -100,11 +90,8 @@ static struct byte_stream *add_decoders(struct byte_stream *stream) {
         else if (head_is(stream, "\x28\xB5\x2F\xFD", 4) || head_is(stream, "\x50\x2A\x4D\x18", 4))
             stream = zstd_layer(stream);
     }
-    bool little_mark = head_is(stream, "\xFF\xFE", 2), big_mark = head_is(stream, "\xFE\xFF", 2);
-    if (little_mark || looks_like_utf16(stream, false))
-        stream = utf16_layer(stream, false);
-    else if (big_mark || looks_like_utf16(stream, true))
-        stream = utf16_layer(stream, true);
+    if (head_is(stream, "\xFF\xFE", 2) || head_is(stream, "\xFE\xFF", 2))
+        stream = utf16_layer(stream);
     if (head_is(stream, "\xEF\xBB\xBF", 3))
         stream->head_used = 3;
     return stream;

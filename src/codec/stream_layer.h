@@ -20,6 +20,6 @@ struct byte_stream {
 // Each takes over `inner`.
 struct byte_stream *gzip_layer(struct byte_stream *inner);
 struct byte_stream *zstd_layer(struct byte_stream *inner);
-struct byte_stream *utf16_layer(struct byte_stream *inner, bool big_endian);
+struct byte_stream *utf16_layer(struct byte_stream *inner);
 // A layer with `state_size` zeroed bytes of state.
 struct byte_stream *new_layer(struct byte_stream *inner, size_t state_size);

@@ -22,6 +22,7 @@ static void forget_derived(struct engine *engine) {
 
 bool engine_load(struct engine *engine, const struct request *request, unsigned parts,
                  struct error *error) {
+    engine->parts = engine->is_loaded ? engine->parts & parts : parts;
     forget_derived(engine);
     return engine->is_loaded =
                load_listed(&engine->captures, request, parts, &engine->profile, error);
@@ -137,6 +138,8 @@ bool engine_answer(struct engine *engine, const struct request *request, struct 
     const struct verb *verb = request->verb;
     if (verb->run)
         return verb->run(request, result, error);
+    if (request_parts(request) & ~engine->parts)
+        engine_free(engine);
     if (!engine->is_loaded && !engine_open(engine, request, request->captures, error))
         return false;
     if (verb->ask)

@@ -11,6 +11,7 @@ struct engine {
     struct capture_list captures;
     struct profile profile;
     bool is_loaded;
+    unsigned parts;              // that all of it has
     struct selection everything; // for `dag`
     struct dag dag;
 };
@@ -25,7 +26,8 @@ bool engine_load(struct engine *engine, const struct request *request, unsigned 
 void engine_derive(struct engine *engine);
 void engine_free(struct engine *engine);
 
-// Fills an empty result. Unless the engine is loaded, it opens the request's captures.
+// Fills an empty result. Unless it has loaded all that the request needs, it opens the request's
+// captures.
 bool engine_answer(struct engine *engine, const struct request *request, struct result *result,
                    struct error *error);
 

@@ -34,7 +34,7 @@ static bool load_through_cache(const struct format *format, struct input *input,
         return true;
     // Who asks a second kind of question will ask a third, so no file is parsed more than twice.
     if (slot.holds_other_parts)
-        options.parts = PARTS_ALL;
+        options.parts |= PARTS_USUAL;
     if (!read_and_link(format, input, &options, profile, error))
         return false;
     cache_keep(&slot, options.parts, profile);

@@ -21,10 +21,6 @@ static size_t word_length(const char *at) {
     return length;
 }
 
-static bool is_word(const char *at, size_t length, const char *word) {
-    return strlen(word) == length && memcmp(at, word, length) == 0;
-}
-
 // Steps over a namespace, named or not, if one starts here.
 static const char *after_namespace(const char *at) {
     static const char *const anonymous[] = {"(anonymous namespace)::", "<unnamed>::", "unnamed>::"};
@@ -44,9 +40,9 @@ static const char *after_group(const char *at, char opener, char closer) {
 }
 
 static void add_word(struct text *out, const char *word, size_t length) {
-    if (is_word(word, length, "const") || is_word(word, length, "void"))
+    if (equals_bytes("const", word, length) || equals_bytes("void", word, length))
         return;
-    if (is_word(word, length, "true") || is_word(word, length, "false"))
+    if (equals_bytes("true", word, length) || equals_bytes("false", word, length))
         text_add(out, *word == 't' ? "1" : "0");
     else if (isdigit((unsigned char)*word))
         text_append(out, word, strspn(word, "0123456789")); // 4ul is 4

@@ -94,6 +94,7 @@ void profile_untimed(struct profile *profile, unsigned part, int64_t count) {
                        : part == PART_RANGES ? "host"
                        : part == PART_SYNCS  ? "synchronization"
                        : part == PART_MEMORY ? "memory"
+                       : part                ? "sampled"
                                              : "GPU";
     profile_loss(profile, LOSS_DAMAGE, part, "untimed", count,
                  "%s %s %s no usable time, and %s left out", show_count(count).text, kind,

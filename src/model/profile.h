@@ -14,12 +14,13 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "model/counter_columns.h"
+#include "model/detail_columns.h"
 #include "model/resource_columns.h"
 #include "model/telemetry_columns.h"
 #include "model/timeline_columns.h"
 
 #define PROFILE_SETS(SET)                                                                          \
-    TIMELINE_SETS(SET) COUNTER_SETS(SET) RESOURCE_SETS(SET) TELEMETRY_SETS(SET)
+    TIMELINE_SETS(SET) COUNTER_SETS(SET) RESOURCE_SETS(SET) TELEMETRY_SETS(SET) DETAIL_SETS(SET)
 
 typedef uint32_t row_id;
 #define NO_ROW UINT32_MAX
@@ -39,9 +40,14 @@ enum part {
     PART_MEMORY = 1 << 4,
     PART_COUNTERS = 1 << 5,
     PART_INSTANCES = 1 << 6, // counters per instruction or opcode; series come with PART_COUNTERS
+    PART_ARGUMENTS = 1 << 7,
+    PART_SERIES = 1 << 8,
+    PART_STACKS = 1 << 9,
+    PART_GRAPH_NODES = 1 << 10,
     PARTS_HOST = PART_CALLS | PART_RANGES,
     PARTS_ORIGIN = PARTS_HOST | PART_INPUTS,
-    PARTS_ALL = (1 << 7) - 1,
+    PARTS_USUAL = PART_ARGUMENTS - 1, // without those of detail_columns.h
+    PARTS_ALL = (1 << 11) - 1,
 };
 
 #define DECLARE_INT(name) int64_t *name;

@@ -61,7 +61,7 @@ enum call_kind {
     LINK(source, sources)     /* none for a loss of the job as a whole */                          \
     TEXT(code)                                                                                     \
     ENUM(level)               /* enum loss_level */                                                \
-    ENUM(parts)               /* only verbs that load all of these parts report it */              \
+    INT(parts)                 /* only verbs that load all of these parts report it */              \
     INT(amount)                                                                                    \
     TEXT(message)
 

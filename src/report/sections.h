@@ -12,7 +12,7 @@ void reduce_totals(const struct request *request, const struct selection *select
 // Returns the rank that is most worth drawing: that of the first finding, or else the lowest.
 int64_t add_totals(struct page *page, const struct request *request, struct aggregate *aggregate,
                    bool is_job, struct result *advice);
-// The rest of a report, of a capture or of one rank of a job. Needs PARTS_ALL.
+// The rest of a report, of a capture or of one rank of a job. Needs PARTS_USUAL.
 void add_details(struct page *page, const struct request *request,
                  const struct selection *selection, const struct table *findings);
 // The time split, steps and timeline of one side of a diff. Needs PARTS_ORIGIN.

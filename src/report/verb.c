@@ -59,7 +59,7 @@ static bool ask(struct engine *engine, const struct request *request, struct res
     SCOPED(selection_free) struct selection selection = {0};
     bool is_by_rank =
         !engine->is_loaded && is_a_job(&engine->captures) && !names_one_rank(&request->filter);
-    if (!is_by_rank && !engine->is_loaded && !engine_load(engine, request, PARTS_ALL, error))
+    if (!is_by_rank && !engine->is_loaded && !engine_load(engine, request, PARTS_USUAL, error))
         return false;
     bool is_job = is_by_rank || holds_several_timelines(&engine->profile);
     if (!is_job)
@@ -75,7 +75,7 @@ static bool ask(struct engine *engine, const struct request *request, struct res
     if (is_job)
         keep_rank(&drawn, &room,
                   rank == UNKNOWN ? first_rank_of(request, &engine->captures) : rank);
-    if ((is_by_rank && !engine_load(engine, &drawn, PARTS_ALL, error)) ||
+    if ((is_by_rank && !engine_load(engine, &drawn, PARTS_USUAL, error)) ||
         !engine_select(engine, &drawn.filter, &selection, error))
         return false;
     add_details(&page, &drawn, &selection, result_find_table(&advice, "findings"));
@@ -105,7 +105,7 @@ const struct verb report_verb = {
                 "gpuscope report run.sqlite run.ncu-rep --output report.html",
     .options = options,
     .flags = VERB_FILTERS,
-    .parts = PARTS_ALL,
+    .parts = PARTS_USUAL,
     .check = check,
     .reduce = reduce_totals,
     .ask = ask,

@@ -99,7 +99,6 @@ static const struct {
     {SET_sources, "ids_are_per_process", FLAG},
     {SET_sources, "stands_beside_runs", FLAG},
     {SET_losses, "level", NAMED(loss_level_names)},
-    {SET_losses, "parts", {NULL, UINT8_MAX + 1}},
     {SET_kernels, "family", NAMED(families)},
     {SET_work, "kind", NAMED(work_kind_names)},
     {SET_work, "direction", NAMED(direction_names)},
@@ -146,7 +145,9 @@ unsigned part_of_set(enum set_id set) {
         [SET_steps] = PARTS_HOST,           [SET_inputs] = PART_INPUTS,
         [SET_syncs] = PART_SYNCS,           [SET_allocations] = PART_MEMORY,
         [SET_counters] = PART_COUNTERS,     [SET_counter_instances] = PART_COUNTERS,
-        [SET_rule_results] = PART_COUNTERS,
+        [SET_rule_results] = PART_COUNTERS, [SET_event_arguments] = PART_ARGUMENTS,
+        [SET_sampled_series] = PART_SERIES, [SET_series_samples] = PART_SERIES,
+        [SET_stack_samples] = PART_STACKS,  [SET_graph_nodes] = PART_GRAPH_NODES,
     };
     return parts[set];
 }

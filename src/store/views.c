@@ -89,6 +89,18 @@ static const struct view_column telemetry[] = {
     SAME("memory_total_bytes"), SAME("temperature_c"), SAME("power_w"), SAME("power_limit_w"),
     SAME("energy_j"), SAME("clock_mhz"), SAME("memory_clock_mhz"), SAME("throttles"),
     {"capture_id", "source"}};
+static const struct view_column arguments[] = {
+    {"work_id", "work"}, {"call_id", "call"}, {"range_id", "range"}, {"json", "object"}};
+
+static const struct view_column series[] = {
+    {"name", "series.name"}, {"instance", "series.instance"}, {"time_ns", "time", VIEW_TIME},
+    SAME("value"), {"capture_id", "series.source"}};
+
+static const struct view_column stack_samples[] = {
+    {"time_ns", "time", VIEW_TIME}, ON_THREAD, SAME("stack")};
+
+static const struct view_column graph_nodes[] = {
+    {"work_id", "work"}, {"graph", "work.graph"}, SAME("node")};
 // clang-format on
 
 const struct view views[] = {
@@ -109,6 +121,10 @@ const struct view views[] = {
     {"resources", SET_resources, COLUMNS(resources)},
     {"stages", SET_stage_samples, COLUMNS(stages)},
     {"telemetry", SET_telemetry, COLUMNS(telemetry)},
+    {"arguments", SET_event_arguments, COLUMNS(arguments)},
+    {"series", SET_series_samples, COLUMNS(series), "series.source"},
+    {"stack_samples", SET_stack_samples, COLUMNS(stack_samples), "thread.process.source"},
+    {"graph_nodes", SET_graph_nodes, COLUMNS(graph_nodes)},
     {0},
 };
 

@@ -248,7 +248,7 @@ def test_a_damaged_file_gives_an_error_or_the_right_answer(saved):
 
 @pytest.mark.parametrize("version", [1])
 def test_a_file_of_each_version_is_read_for_good(version, tmp_path):
-    """Its own views say what the release that wrote it made of it."""
+    """Its own views say what its release made of it. Release 43de246 writes version1's bytes."""
     fixture, plain = FIXTURES / f"version{version}.gpuscope.gz", tmp_path / "plain"
     plain.write_bytes(gzip.decompress(fixture.read_bytes()))
     may_improve = {"short_name", "family"}

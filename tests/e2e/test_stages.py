@@ -107,7 +107,7 @@ def test_logs_serve_kernels_and_inspect(tmp_path):
     assert (logged["gpu_median_ns"], logged["enqueue_median_ns"]) == (1_000_000, 20_000)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_logs_from_windows(tmp_path, encoding):
     log = launch() + stage("copy", 1.25)
     (tmp_path / "RUN.LOG").write_text(log.replace(".", ","), encoding, newline="\r\n")

@@ -130,7 +130,7 @@ static int load_more(void *context) {
     struct error error;
     inherit_reading_options(&job->request, session->request);
     if (!engine_open(&session->engine, &job->request, *paths, &error) ||
-        !engine_load(&session->engine, &job->request, PARTS_ALL, &error))
+        !engine_load(&session->engine, &job->request, PARTS_USUAL, &error))
         return report_error(&error);
     VEC_EACH(path, paths)
         vec_push(&session->captures, arena_string(&session->arena, *path));

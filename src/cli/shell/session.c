@@ -88,7 +88,7 @@ bool run_shell(const struct request *request, int *status, struct error *error) 
     SCOPED(selection_free) struct selection trial = {0};
     bool is_ready = check_shell_captures(request, error) &&
                     engine_open(&session.engine, request, *paths, error) &&
-                    engine_load(&session.engine, request, PARTS_ALL, error) &&
+                    engine_load(&session.engine, request, PARTS_USUAL, error) &&
                     selection_make(&trial, &session.engine.profile, &request->filter, error);
     selection_free(&trial);
     VEC_EACH(path, paths)

@@ -23,7 +23,7 @@ static bool summarize(struct record_session *session, struct error *error) {
     if (!selection_make(&selection, &session->profile, NULL, error) ||
         !answer_selection(&summary, &selection, result, error))
         return false;
-    report_losses(&summary, &session->profile, PARTS_ALL, result);
+    report_losses(&summary, &session->profile, PARTS_USUAL, result);
     own_cells(result);
     result->exit_status = status ? status : result->exit_status;
     return true;

@@ -24,7 +24,7 @@ const struct verb summary_verb = {
     .examples = "gpuscope trace.json.gz\n"
                 "gpuscope summary run.nsys-rep --step 3",
     .flags = VERB_FILTERS | VERB_DAG,
-    .parts = PARTS_ALL,
+    .parts = PARTS_USUAL,
     .reduce = reduce,
     .conclude = conclude,
 };

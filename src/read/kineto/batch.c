@@ -219,6 +219,13 @@ void batch_add(struct batch *batch, const struct event *event) {
         batch->tally.first_start = min_i64(batch->tally.first_start, record.start);
     if (fill_record(batch, event, &record)) {
         record.name = intern_field(batch, event, FIELD_NAME);
+        if (UNLIKELY(batch->parts & PART_ARGUMENTS) && category <= CATEGORY_PYTHON &&
+            (category != CATEGORY_CALL || batch->parts & PART_CALLS)) {
+            event_other_arguments(event, &batch->scratch);
+            record.arguments = batch->scratch.length
+                                   ? intern(batch, batch->scratch.bytes, batch->scratch.length)
+                                   : NO_STRING;
+        }
         vec_push(&batch->records, record);
     }
 }

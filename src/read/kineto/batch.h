@@ -43,7 +43,7 @@ struct record {
         int64_t reserved;
         int64_t awaited_id; // of the call that recorded a sync's event
     };
-    string_id name, place, detail;
+    string_id name, place, detail, arguments;
     uint8_t category;
 };
 

@@ -47,6 +47,19 @@ static inline struct meaning meaning_of(struct builder *builder, struct batch *b
 #define PLACE_OF(record) meaning_of(builder, batch, (record)->place, 0)
 #define DETAIL_OF(record) meaning_of(builder, batch, (record)->detail, 0)
 
+// Of the event that was added last.
+static void add_arguments(struct profile *profile, const char *object, enum category category) {
+    struct event_arguments *arguments = &profile->event_arguments;
+    row_id row = add_row(profile, event_arguments);
+    arguments->object[row] = profile_string(profile, object);
+    if (category <= CATEGORY_GRAPH)
+        arguments->work[row] = profile->work.count - 1;
+    else if (category == CATEGORY_CALL)
+        arguments->call[row] = profile->calls.count - 1;
+    else
+        arguments->range[row] = profile->ranges.count - 1;
+}
+
 static void add_work(struct builder *builder, struct batch *batch, const struct record *record) {
     struct meaning name = NAME_OF(record), place = PLACE_OF(record), detail = DETAIL_OF(record);
     struct work *work = &builder->profile->work;
@@ -152,5 +165,8 @@ void builder_take(void *context, struct batch *batch) {
             add_allocation(builder, batch, record);
         else
             DETAIL_OF(record);
+        if (UNLIKELY(record->arguments))
+            add_arguments(builder->profile, pool_string(&batch->keys, record->arguments),
+                          record->category);
     }
 }

@@ -131,6 +131,7 @@ SCAN_AS(scan_avx2, ISA_AVX2, TARGET_AVX2)
 
 const char *scan_event(struct event_scanner *scanner, const char *at, struct event *event,
                        enum json_fault *fault) {
+    event->start = at;
     if (UNLIKELY(scanner->edge_count == 0 || scanner->edge_count == LAYOUT_EDGES)) {
         for (int i = 0; i < FIRST_LEARNT; i++)
             scanner->edges[i] = (struct layout_edge){.depth = i == 2 ? 2 : 1};
@@ -217,4 +218,39 @@ void event_unpack(const char *key, size_t length, struct event *event) {
         event->present |= UINT64_C(1) << field;
         at += size;
     }
+}
+
+// Of a valid object. `value` starts as its opening brace alone.
+static bool next_member(struct json_span *key, struct json_span *value) {
+    enum json_fault none;
+    const char *at = json_skip_space(value->end);
+    key->start = json_skip_space(at + (*at == ','));
+    if (*key->start != '"')
+        return false;
+    key->end = json_scan_nested(key->start, 0, &none);
+    value->start = json_skip_space(json_skip_space(key->end) + 1);
+    return (value->end = json_scan_nested(value->start, 0, &none));
+}
+
+void event_other_arguments(const struct event *event, struct text *object) {
+    static const char *const numbering[] = {
+        "External id",      "external id",      "Ev Idx",        "Record function id", "Python id",
+        "Python parent id", "Python module id", "Python thread", "Fwd thread id",      "cbid"};
+    struct json_span key, value = {.end = event->start + 1};
+    text_truncate(object, 0);
+    do {
+        if (!next_member(&key, &value))
+            return;
+    } while (!starts_with(key.start, "\"args\"") || *value.start != '{');
+    for (value.end = value.start + 1; next_member(&key, &value);) {
+        size_t length = (size_t)(key.end - key.start) - 2;
+        bool is_known = field_of_key(key.start + 1, length, 2) != FIELD_OTHER;
+        for (size_t i = 0; i < COUNT_OF(numbering); i++)
+            is_known |= equals_bytes(numbering[i], key.start + 1, length);
+        if (is_known)
+            continue;
+        text_add(object, object->length ? "," : "{");
+        json_add_minified(object, (struct json_span){key.start, value.end});
+    }
+    text_add(object, object->length ? "}" : "");
 }

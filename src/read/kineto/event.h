@@ -31,6 +31,7 @@ enum field { FIELD_OTHER, EVENT_KEYS(FIELD_NAME) ARGUMENT_KEYS(FIELD_NAME) FIELD
 
 struct event {
     uint64_t present; // a bit per field
+    const char *start;
     struct json_span fields[FIELD_COUNT];
 };
 
@@ -60,6 +61,8 @@ const char *scan_event(struct event_scanner *scanner, const char *at, struct eve
 // A number, quoted or not, times 10^`scale`. UNKNOWN if the field is absent or something else.
 int64_t event_number(const struct event *event, enum field field, int scale);
 
+// Replaces `object` with the arguments that are no field, nor the tracer's own numbering.
+void event_other_arguments(const struct event *event, struct text *object);
 // Replaces `key` with some of an event's fields, so that equal ones are decoded only once.
 void event_pack(const struct event *event, uint64_t fields, char purpose, struct text *key);
 // The event refers to `key`.

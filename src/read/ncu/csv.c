@@ -1,6 +1,7 @@
 // `ncu --csv`. The details page has a row per metric or rule; the raw page has a row of units, then
 // a row per launch with a column per metric.
 #include "codec/csv.h"
+#include "codec/cell_number.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -66,10 +67,10 @@ static string_id cell_string(struct reader *reader, enum known_column column) {
 }
 
 static int64_t whole_number(const char *text) {
-    struct printed_number number;
+    struct either_number both = read_either_way(text, 0);
     for (int mark = DECIMAL_POINT; mark <= DECIMAL_COMMA; mark++)
-        if (read_printed_number(text, mark, 0, &number) && number.integer >= 0)
-            return number.integer;
+        if (both.is_valid[mark] && both.number[mark].integer >= 0)
+            return both.number[mark].integer;
     return UNKNOWN;
 }
 
@@ -227,9 +228,10 @@ static void add_rule_result(struct reader *reader, row_id launch) {
                                                    : GAIN_UNKNOWN;
     // It follows no locale, and is too small to be grouped: any mark in it is a decimal one.
     const char *gain = cell(reader, AT_GAIN);
-    struct printed_number number;
-    if (read_printed_number(gain, strchr(gain, ',') ? DECIMAL_COMMA : DECIMAL_POINT, 0, &number))
-        results->gain[row] = number.real;
+    enum decimal_mark mark = strchr(gain, ',') ? DECIMAL_COMMA : DECIMAL_POINT;
+    struct either_number both = read_either_way(gain, 0);
+    if (both.is_valid[mark])
+        results->gain[row] = both.number[mark].real;
 }
 
 static void read_launch_row(struct reader *reader, row_id launch) {

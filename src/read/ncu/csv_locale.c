@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "codec/cell_number.h"
 #include "read/ncu/csv_values.h"
 
 static bool is_absent(const char *text) {
@@ -41,19 +42,9 @@ static bool must_be_whole(const struct profile *profile, const struct waiting_va
     return ends_with(metric, ".sum") || ends_with(metric, ".min") || ends_with(metric, ".max");
 }
 
-struct readings_of_text {
-    bool is_valid[2], is_ambiguous; // by enum decimal_mark
-    struct printed_number number[2];
-};
-
-static struct readings_of_text read_both_ways(const struct profile *profile,
-                                              const struct waiting_value *value) {
-    struct readings_of_text both;
-    for (int mark = DECIMAL_POINT; mark <= DECIMAL_COMMA; mark++)
-        both.is_valid[mark] =
-            read_printed_number(value->text, mark, value->exponent, &both.number[mark]);
-    both.is_ambiguous = both.is_valid[DECIMAL_POINT] && both.is_valid[DECIMAL_COMMA] &&
-                        both.number[DECIMAL_POINT].real != both.number[DECIMAL_COMMA].real;
+static struct either_number read_value(const struct profile *profile,
+                                       const struct waiting_value *value) {
+    struct either_number both = read_either_way(value->text, value->exponent);
     if (both.is_ambiguous && must_be_whole(profile, value)) {
         both.is_valid[strchr(value->text, '.') ? DECIMAL_POINT : DECIMAL_COMMA] = false;
         both.is_ambiguous = false;
@@ -62,7 +53,7 @@ static struct readings_of_text read_both_ways(const struct profile *profile,
 }
 
 static void set_value(struct profile *profile, const struct waiting_value *value,
-                      const struct readings_of_text *both, enum decimal_mark mark) {
+                      const struct either_number *both, enum decimal_mark mark) {
     struct counters *counters = &profile->counters;
     if (!both->is_valid[mark])
         counters->text[value->counter] = profile_string(profile, value->text);
@@ -79,7 +70,7 @@ bool settle_values(const struct waiting_values *values, struct profile *profile,
     OWNED size_t *ambiguous = allocate(values->list.count, sizeof *ambiguous);
     size_t count = 0;
     VEC_EACH(value, &values->list) {
-        struct readings_of_text both = read_both_ways(profile, value);
+        struct either_number both = read_value(profile, value);
         enum decimal_mark mark = both.is_valid[DECIMAL_POINT] ? DECIMAL_POINT : DECIMAL_COMMA;
         if (both.is_ambiguous)
             ambiguous[count++] = (size_t)(value - values->list.items);
@@ -100,7 +91,7 @@ bool settle_values(const struct waiting_values *values, struct profile *profile,
                 "read the report itself",
                 (long long)value->line, value->text,
                 votes[mark] ? "the file's numbers disagree on" : "no other number shows");
-        struct readings_of_text both = read_both_ways(profile, value);
+        struct either_number both = read_value(profile, value);
         set_value(profile, value, &both, mark);
     }
     return true;

@@ -7,76 +7,10 @@
 
 #include "base/number.h"
 
-enum { LONGEST_NUMBER = 96 };
-
-static size_t digits_at(const char *at) {
-    return strspn(at, "0123456789");
-}
-
-static size_t separator_at(const char *at, enum decimal_mark mark) {
-    static const char *const shared[] = {" ", "'", "\u00A0", "\u202F", "\u2009", "\u2019", "\xA0"};
-    if (*at == (mark == DECIMAL_POINT ? ',' : '.'))
-        return 1;
-    for (size_t i = 0; *at && i < COUNT_OF(shared); i++)
-        if (starts_with(at, shared[i]))
-            return strlen(shared[i]);
-    return 0;
-}
-
-// The last group has three digits; earlier ones three, or two as in India. NULL if they do not.
-static const char *copy_whole_part(const char *at, enum decimal_mark mark, char **out) {
-    size_t length = digits_at(at), gap;
-    if (length == 0 || (separator_at(at + length, mark) && (length > 3 || *at == '0')))
-        return NULL;
-    *out = mempcpy(*out, at, length);
-    for (at += length; (gap = separator_at(at, mark)); at += gap + length) {
-        length = digits_at(at + gap);
-        if (length != 3 && !(length == 2 && separator_at(at + gap + 2, mark)))
-            return NULL;
-        *out = mempcpy(*out, at + gap, length);
-    }
-    return at;
-}
-
-bool read_printed_number(const char *text, enum decimal_mark mark, int exponent,
-                         struct printed_number *number) {
-    char plain[LONGEST_NUMBER + 16], *end = plain;
-    const char *at = text;
-    if (strlen(text) > LONGEST_NUMBER)
-        return false;
-    if (*at == '-')
-        *end++ = *at++;
-    if (!(at = copy_whole_part(at, mark, &end)))
-        return false;
-    if (*at == (mark == DECIMAL_POINT ? '.' : ',') && digits_at(at + 1)) {
-        *end++ = '.';
-        end = mempcpy(end, at + 1, digits_at(at + 1));
-        at += 1 + digits_at(at + 1);
-    }
-    if (tolower((unsigned char)*at) == 'e') { // as a spreadsheet saves large numbers
-        size_t sign = at[1] == '+' || at[1] == '-', length = digits_at(at + 1 + sign);
-        if (length == 0 || length > 3)
-            return false;
-        exponent += (int)strtol(at + 1, NULL, 10);
-        at += 1 + sign + length;
-    }
-    if (*at)
-        return false;
-    end += sprintf(end, "e%d", exponent);
-    number->real = strtod(plain, NULL);
-    if (number->real != trunc(number->real) || !parse_scaled(plain, end, 0, &number->integer))
-        number->integer = UNKNOWN;
-    return isfinite(number->real);
-}
-
 bool is_printed_without_locale(const char *text) {
     const char *point = text + (*text == '-');
-    point += digits_at(point);
-    return *point == '.' && digits_at(point + 1) == 6 && point[7] == '\0';
-}
-
-static bool is_text(const char *at, size_t length, const char *word) {
-    return strlen(word) == length && memcmp(at, word, length) == 0;
+    point += strspn(point, "0123456789");
+    return *point == '.' && strspn(point + 1, "0123456789") == 6 && point[7] == '\0';
 }
 
 // The power of ten of its nanoseconds, or -1 if it is no unit of time.
@@ -84,7 +18,7 @@ static int time_exponent(const char *unit, size_t length) {
     static const char *const names[][2] = {
         {"ns", "nsecond"}, {"us", "usecond"}, {"ms", "msecond"}, {"s", "second"}};
     for (int i = 0; i < (int)COUNT_OF(names); i++)
-        if (is_text(unit, length, names[i][0]) || is_text(unit, length, names[i][1]))
+        if (equals_bytes(names[i][0], unit, length) || equals_bytes(names[i][1], unit, length))
             return 3 * i;
     return -1;
 }
@@ -111,7 +45,7 @@ int add_base_unit(struct text *out, const char *unit) {
     exponent = take_prefix(&unit, &length);
     size_t per_length = per ? strlen(per) : 0;
     int per_time = per ? time_exponent(per, per_length) : -1;
-    if (per_time >= 0 && is_text(unit, length, "cycle")) {
+    if (per_time >= 0 && equals_bytes("cycle", unit, length)) {
         text_add(out, "hz");
     } else {
         text_append(out, unit, length);

@@ -42,8 +42,14 @@ static row_id add_work(struct nsys_reader *reader, const struct scan *scan, enum
 }
 
 // A node's id has its graph's id in the upper half.
-static int64_t graph_of_node(int64_t node) {
-    return node > 0 ? node >> 32 : UNKNOWN;
+static void set_node(struct nsys_reader *reader, row_id work, int64_t node) {
+    struct profile *profile = reader->profile;
+    profile->work.graph[work] = node > 0 ? node >> 32 : UNKNOWN;
+    if (node > 0 && reader->parts & PART_GRAPH_NODES) {
+        row_id row = add_row(profile, graph_nodes);
+        profile->graph_nodes.work[row] = work;
+        profile->graph_nodes.node[row] = node & UINT32_MAX;
+    }
 }
 
 static bool read_kernels(struct nsys_reader *reader, struct error *error) {
@@ -98,7 +104,7 @@ static bool read_kernels(struct nsys_reader *reader, struct error *error) {
                                 .local_bytes = scan_int(&scan, LOCAL)};
         profile->work.name[row] = name;
         profile->work.config[row] = profile_config(profile, &config);
-        profile->work.graph[row] = graph_of_node(scan_int(&scan, NODE));
+        set_node(reader, row, scan_int(&scan, NODE));
     }
     return scan_finish(&scan, error);
 }
@@ -136,7 +142,7 @@ static bool read_transfers(struct nsys_reader *reader, const char *table, enum w
         }
         work->name[row] = names[direction];
         work->bytes[row] = scan_int(&scan, BYTES);
-        work->graph[row] = graph_of_node(scan_int(&scan, NODE));
+        set_node(reader, row, scan_int(&scan, NODE));
     }
     return scan_finish(&scan, error);
 }

@@ -49,32 +49,30 @@ bool nsys_is_timed(struct nsys_reader *reader, int64_t start, int64_t end) {
     return timed;
 }
 
-static bool read_part(struct nsys_reader *reader, unsigned part, unsigned wanted,
-                      struct error *error) {
-    if ((wanted & part) != part)
-        return true;
-    reader->untimed = 0;
-    bool done = part == PART_CALLS    ? nsys_read_calls(reader, error)
-                : part == PART_RANGES ? nsys_read_ranges(reader, wanted & PART_INPUTS, error)
-                : part == PART_SYNCS  ? nsys_read_syncs(reader, error)
-                : part == PART_MEMORY ? nsys_read_memory(reader, error)
-                                      : nsys_read_work(reader, error);
-    profile_untimed(reader->profile, part, reader->untimed);
-    return done;
-}
-
 bool nsys_read_database(sqlite3 *database, const struct read_options *options,
                         struct profile *profile, struct error *error) {
-    static const unsigned parts[] = {0, PART_CALLS, PART_RANGES, PART_SYNCS, PART_MEMORY};
-    struct nsys_reader reader = {
-        database, profile, {.profile = profile}, options->threads, .last_stream.row = NO_ROW};
+    static const struct {
+        unsigned part;
+        bool (*read)(struct nsys_reader *reader, struct error *error);
+    } parts[] = {{0, nsys_read_work},
+                 {PART_CALLS, nsys_read_calls},
+                 {PART_RANGES, nsys_read_ranges},
+                 {PART_SYNCS, nsys_read_syncs},
+                 {PART_MEMORY, nsys_read_memory},
+                 {PART_SERIES, nsys_read_series},
+                 {PART_STACKS, nsys_read_stacks}};
+    struct nsys_reader reader = {database,         profile,        {.profile = profile},
+                                 options->threads, options->parts, .last_stream.row = NO_ROW};
     profile->sources.timing[0] = TIMING_TIMELINE;
     profile->sources.ids_are_per_process[0] = true;
     sqlite3_prepare_v2(database, "SELECT value FROM StringIds WHERE id = ?", -1,
                        &reader.string_query, NULL);
     bool done = true;
-    for (size_t i = 0; done && i < COUNT_OF(parts); i++)
-        done = read_part(&reader, parts[i], options->parts, error);
+    for (size_t i = 0; done && i < COUNT_OF(parts); i++) {
+        reader.untimed = 0;
+        done = (parts[i].part & ~options->parts) || parts[i].read(&reader, error);
+        profile_untimed(profile, parts[i].part, reader.untimed);
+    }
     done = done && nsys_read_metadata(&reader, error);
     if (done && reader.lost_a_string)
         done = error_set(error, "cannot read StringIds; " DATABASE_IS_DAMAGED);

@@ -61,7 +61,7 @@ static void close_open_ranges(struct profile *profile, const row_list *open) {
                  open->count, plural((int64_t)open->count, "range was", "ranges were"));
 }
 
-bool nsys_read_ranges(struct nsys_reader *reader, bool with_inputs, struct error *error) {
+bool nsys_read_ranges(struct nsys_reader *reader, struct error *error) {
     static const char *const columns[] = {"start",     "end",  "globalTid",
                                           "eventType", "text", "textId"};
     enum { START, END, THREAD, TYPE, TEXT, TEXT_ID };
@@ -86,7 +86,7 @@ bool nsys_read_ranges(struct nsys_reader *reader, bool with_inputs, struct error
         profile->ranges.end[row] = end == UNKNOWN ? start : end;
         profile->ranges.thread[row] = nsys_thread(reader, scan_int(&scan, THREAD));
         name_annotation(profile, row, text ? text : "(unnamed)",
-                        with_inputs ? &known_inputs : NULL);
+                        reader->parts & PART_INPUTS ? &known_inputs : NULL);
         if (end == UNKNOWN)
             vec_push(&open, row);
     }

@@ -15,7 +15,7 @@ struct nsys_reader {
     sqlite3 *database;
     struct profile *profile;
     struct registry registry;
-    unsigned thread_count;
+    unsigned thread_count, parts;
     sqlite3_stmt *string_query;
     bool lost_a_string; // to damage, which a lookup cannot report
     struct map strings; // the export's string id to ours
@@ -43,6 +43,8 @@ bool nsys_read_work(struct nsys_reader *reader, struct error *error);
 bool nsys_read_syncs(struct nsys_reader *reader, struct error *error);
 bool nsys_read_memory(struct nsys_reader *reader, struct error *error);
 bool nsys_read_calls(struct nsys_reader *reader, struct error *error);
-bool nsys_read_ranges(struct nsys_reader *reader, bool with_inputs, struct error *error);
+bool nsys_read_ranges(struct nsys_reader *reader, struct error *error);
+bool nsys_read_series(struct nsys_reader *reader, struct error *error);
+bool nsys_read_stacks(struct nsys_reader *reader, struct error *error);
 // Names and limits for the processes, threads and devices that events have mentioned.
 bool nsys_read_metadata(struct nsys_reader *reader, struct error *error);
