@@ -5,8 +5,8 @@ It works on a copy of the checkout in build/mutate. Run scripts/test.sh first, f
 """
 
 import argparse
+import hashlib
 import os
-import random
 import re
 import shutil
 import subprocess
@@ -68,6 +68,14 @@ def mutations() -> list[tuple[str, Path, int, str]]:
     return found
 
 
+def choose(seed: int, count: int) -> list[tuple[str, Path, int, str]]:
+    """By a hash of each one's text, so that an edit elsewhere leaves the choice as it is."""
+    by_hash = {
+        hashlib.sha256(f"{seed} {one[1]} {one[3]}".encode()).digest(): one for one in mutations()
+    }
+    return [by_hash[key] for key in sorted(by_hash)[:count]]
+
+
 def succeeds(*command: str | Path) -> bool:
     shared = os.environ.get("GPUSCOPE_SHARED", str(ROOT.parent / "shared"))
     environment = {**os.environ, "GPUSCOPE_SHARED": shared, "GPUSCOPE_BUILD": "build/test"}
@@ -102,7 +110,7 @@ def main() -> int:
         sys.exit("The tests fail without any fault.")
 
     made = caught = 0
-    chosen = random.Random(options.seed).sample(mutations(), options.count)
+    chosen = choose(options.seed, options.count)
     for number, (folder, path, index, changed) in enumerate(chosen, 1):
         if options.only and number not in options.only:
             continue

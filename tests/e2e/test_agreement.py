@@ -51,7 +51,15 @@ def loaded_together(job, question):
 def assert_job_agrees(job, choose):
     kernel = choose(rows("kernels", "kernels", job))["short_name"]
     filters = [[], ["--kernel", kernel], ["--ignore", kernel], ["--comm", kernel], ["--step", "2"]]
-    verbs = ["summary", "kernels", "kernels --by config", "ops", "ops --by module", "steps", "ranks"]
+    verbs = [
+        "summary",
+        "kernels",
+        "kernels --by config",
+        "ops",
+        "ops --by module",
+        "steps",
+        "ranks",
+    ]
     for verb in verbs:
         question = verb.split() + choose(filters)
         apart, together = ask(*question, job)["tables"], loaded_together(job, question)["tables"]
@@ -150,7 +158,9 @@ def test_all_verbs_agree_on_idle_time(timeline):
     steps = rows("steps", "steps", timeline)
     totals = {row["measure"]: row for row in rows("totals", "diff", timeline, timeline)}
     if not steps:
-        assert totals["idle"]["before_ns"] == pytest.approx(total(devices, "idle_ns") / len(devices))
+        assert totals["idle"]["before_ns"] == pytest.approx(
+            total(devices, "idle_ns") / len(devices)
+        )
         return
     number = steps[len(steps) // 2]["step"]
     own = [step for step in steps if step["step"] == number]
