@@ -6,7 +6,6 @@ import shlex
 from collections import Counter
 
 import pytest
-
 import tracegen
 from harness import ask, capture, check_expected_values, rows, run
 from scene import Scene

@@ -4,7 +4,6 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-
 from code_objects import code_object, kernel
 from harness import ask, rows, run
 from ncu_reports import Launch, loads, resources, series, write_report

@@ -17,7 +17,7 @@ typedef VEC(char) any_list;
 
 static struct group_set *set_of(struct aggregate *aggregate, const struct group_type *type) {
     VEC_EACH(set, &aggregate->sets)
-        if (equals((*set)->type.name, type->name))
+        if (memcmp((*set)->type.name, type->name, sizeof type->name) == 0)
             return *set;
     vec_push(&aggregate->sets, NEW(struct group_set, 1));
     vec_last(&aggregate->sets)->type = *type;
@@ -32,17 +32,18 @@ static const char *own_text(struct aggregate *aggregate, const char *text) {
 void *aggregate_group(struct aggregate *aggregate, const struct group_type *type, void *wanted,
                       bool adds) {
     struct group_set *set = set_of(aggregate, type);
-    struct text *key = &aggregate->key;
-    text_truncate(key, 0);
+    size_t length = 0;
     for (const struct group_field *field = type->fields; field->kind && field->kind <= FIELD_KEY;
          field++) {
+        if (field->offset != length)
+            abort(); // padding would make equal keys differ
+        length += field->size;
         if (field->kind == FIELD_TEXTS)
             FOR_EACH_VALUE(key_text, text, (char *)wanted, field)
                 *text = own_text(aggregate, *text);
-        text_append(key, (char *)wanted + field->offset, field->size);
     }
-    string_id id = (adds ? pool_intern(&set->keys, text_string(key), key->length)
-                         : pool_find(&set->keys, text_string(key), key->length));
+    string_id id =
+        adds ? pool_intern(&set->keys, wanted, length) : pool_find(&set->keys, wanted, length);
     if (id > set->groups.count)
         vec_push(&set->groups,
                  memcpy(arena_allocate(&aggregate->arena, type->size), wanted, type->size));
@@ -151,7 +152,6 @@ void aggregate_free(struct aggregate *aggregate) {
     vec_free(&aggregate->sets);
     pool_free(&aggregate->texts);
     arena_free(&aggregate->arena);
-    text_free(&aggregate->key);
 }
 
 // A set goes as its type and its count; a group as its struct, then its texts and lists.

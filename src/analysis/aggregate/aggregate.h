@@ -10,7 +10,7 @@
 #include "base/intern.h"
 #include "base/text.h"
 
-// Keys, which come first. Texts are compared by content and may be NULL. A KEY has no padding.
+// Keys, which come first and have no padding. Texts are compared by content and may be NULL.
 #define TEXTS(...) (FIELD_TEXTS, key_text, 0, __VA_ARGS__)
 #define NUMBERS(...) (FIELD_NUMBERS, int64_t, 0, __VA_ARGS__)
 #define KEY(type, ...) (FIELD_KEY, type, 0, __VA_ARGS__)
@@ -63,7 +63,6 @@ struct aggregate {
     VEC(struct group_set *) sets; // one for each type
     struct string_pool texts;
     struct arena arena;
-    struct text key;
 };
 
 // The group with these keys, which never moves. A new one starts with any values given too.

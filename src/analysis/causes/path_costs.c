@@ -1,6 +1,7 @@
 #include "analysis/causes/path_costs.h"
 
 #include "analysis/aggregate/aggregate.h"
+#include "base/hash.h"
 #include "base/map.h"
 #include "link/seek.h"
 #include "link/steps.h"
@@ -17,13 +18,24 @@ struct ledger {
     bool has_stacks;
     row_id next_range, next_call; // where the last search ended
     struct aggregate totals;
+    struct cost_total *recent[256];
 };
+
+// A path has millions of pieces and few names.
+static struct cost_total *cost_of(struct ledger *ledger, const char *name, enum path_part part,
+                                  row_id work) {
+    struct cost_total **recent =
+        &ledger->recent[hash_mix((uintptr_t)name, part) % COUNT_OF(ledger->recent)];
+    if (!*recent || (*recent)->name != name || (*recent)->part != part)
+        *recent = group_at(&ledger->totals, cost_total, name, part, work);
+    return *recent;
+}
 
 static void add_host_cost(struct ledger *ledger, const char *name, const char *source,
                           int64_t time) {
     if (time <= 0)
         return;
-    struct cost_total *cost = group_at(&ledger->totals, cost_total, name, PATH_HOST, NO_ROW);
+    struct cost_total *cost = cost_of(ledger, name, PATH_HOST, NO_ROW);
     cost->time += time;
     if (!source)
         return;
@@ -123,8 +135,8 @@ void find_path_costs(const struct profile *profile, const struct path *path, boo
         if (piece->part == PATH_HOST && names_host)
             add_host_piece(&ledger, piece);
         else
-            group_at(&ledger.totals, cost_total, runs ? work_label(profile, piece->work) : NULL,
-                     piece->part, runs ? piece->work : NO_ROW)
+            cost_of(&ledger, runs ? work_label(profile, piece->work) : NULL, piece->part,
+                    runs ? piece->work : NO_ROW)
                 ->time += piece->end - piece->start;
     }
     FOR_EACH_GROUP(cost, groups_as_added(&ledger.totals, cost_total)) {

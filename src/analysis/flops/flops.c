@@ -119,7 +119,7 @@ static void list_steps(const struct selection *selection, const struct op_rates 
         table_utilization(table, sum, max_i64(step->duration, step->split.span / step->devices),
                           step->devices);
     }
-    if (table_rows(table) > 0)
+    if (list.steps.count > 0 && table_rows(table) > 0)
         note_inferred_steps(result, selection->profile, list.steps.items[0].row);
 }
 
