@@ -6,9 +6,10 @@
 
 const char *family_name(enum family family) {
     static const char *const names[FAMILY_COUNT] = {
-        "other",     "communication", "GEMM",      "attention", "convolution", "elementwise",
-        "reduction", "normalization", "softmax",   "pooling",   "embedding",   "indexing",
-        "copy",      "sort and scan", "optimizer", "random",    "loss",        "FFT"};
+        "other",       "communication", "GEMM",          "attention",     "convolution",
+        "elementwise", "reduction",     "normalization", "softmax",       "pooling",
+        "embedding",   "indexing",      "copy",          "sort and scan", "optimizer",
+        "random",      "loss",          "FFT",           "transfer"};
     return names[family < FAMILY_COUNT ? family : FAMILY_OTHER];
 }
 
@@ -18,6 +19,7 @@ static const struct {
     enum family family;
     const char *const *words;
 } rules[] = {
+    {FAMILY_TRANSFER, WORDS("__amd_rocclr_copy", "__amd_rocclr_fill", "MEMORY_COPY_")},
     {FAMILY_ELEMENTWISE, WORDS("triton_poi_")},
     {FAMILY_REDUCTION, WORDS("triton_red_", "triton_per_")},
     {FAMILY_COPY, WORDS("reshape_and_cache", "nchwToNhwc", "nhwcToNchw", "nhwcAddPadding")},

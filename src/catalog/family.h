@@ -20,6 +20,7 @@ enum family {
     FAMILY_RANDOM,
     FAMILY_LOSS,
     FAMILY_FFT,
+    FAMILY_TRANSFER, // a copy or a fill that the runtime ran as a kernel
     FAMILY_COUNT,
 };
 

@@ -28,6 +28,8 @@ static const struct {
     {"HostSynchronize", CALL_SYNC_EVENT},
     {"clWaitForEvents", CALL_SYNC_EVENT},
     {"EventRecord", CALL_EVENT_RECORD},
+    {"EventQuery", CALL_POLL},
+    {"StreamQuery", CALL_POLL},
     {"StreamWaitEvent", CALL_STREAM_WAIT},
     {"Memset", CALL_MEMSET},
     {"MemoryFill", CALL_MEMSET},

@@ -7,13 +7,34 @@ struct place place_at(const struct profile *profile, row_id thread, int64_t time
     const struct ranges *ranges = &profile->ranges;
     row_id low = *hint = rows_before(ranges, *hint, thread, time + 1);
     row_id last = low > 0 && ranges->thread[low - 1] == thread ? low - 1 : NO_ROW;
-    return (struct place){open_range_from(profile, last, time), time};
+    return (struct place){open_range_from(profile, last, time), thread, time};
+}
+
+struct place outer_place(const struct profile *profile, struct place place) {
+    row_id outer = place.thread == NO_ROW ? NO_ROW : profile->threads.outer[place.thread], hint = 0;
+    return outer == NO_ROW ? NOWHERE : place_at(profile, outer, place.time, &hint);
+}
+
+#define FOR_EACH_PLACE(at, profile, place, kind)                                                   \
+    for (struct place at = (place); at.thread != NO_ROW;                                           \
+         at = (kind) == RANGE_REGION ? outer_place(profile, at) : NOWHERE)
+
+bool is_inside(const struct profile *profile, struct place place, unsigned kinds,
+               const bool *names) {
+    FOR_EACH_PLACE(at, profile, place, RANGE_REGION) {
+        FOR_EACH_OPEN_RANGE(range, profile, at)
+            if (kinds >> profile->ranges.kind[range] & 1 && names[profile->ranges.name[range]])
+                return true;
+        kinds &= 1U << RANGE_REGION;
+    }
+    return false;
 }
 
 row_id innermost_of_kind(const struct profile *profile, struct place place, enum range_kind kind) {
-    FOR_EACH_OPEN_RANGE(range, profile, place)
-        if (profile->ranges.kind[range] == kind)
-            return range;
+    FOR_EACH_PLACE(at, profile, place, kind)
+        FOR_EACH_OPEN_RANGE(range, profile, at)
+            if (profile->ranges.kind[range] == kind)
+                return range;
     return NO_ROW;
 }
 
@@ -21,7 +42,7 @@ struct place forward_place(const struct profile *profile, struct place place) {
     FOR_EACH_OPEN_RANGE(range, profile, place)
         if (profile->ranges.forward[range] != NO_ROW)
             return range_place(profile, profile->ranges.forward[range]);
-    return range_place(profile, NO_ROW);
+    return NOWHERE;
 }
 
 static bool is_in_package(const char *frame, const char *package) {
@@ -90,21 +111,23 @@ const char *origin_path(struct origins *origins, struct place place, enum range_
     const struct profile *profile = origins->profile;
     const struct ranges *ranges = &profile->ranges;
     size_t length = 0;
-    FOR_EACH_OPEN_RANGE(range, profile, place)
-        if (ranges->kind[range] == kind)
-            length += pool_length(&profile->strings, ranges->name[range]) + 1;
+    FOR_EACH_PLACE(at, profile, place, kind)
+        FOR_EACH_OPEN_RANGE(range, profile, at)
+            if (ranges->kind[range] == kind)
+                length += pool_length(&profile->strings, ranges->name[range]) + 1;
     if (length == 0)
         return NULL;
     char *path = text_reserve(&origins->scratch, length), *cursor = path + length;
-    FOR_EACH_OPEN_RANGE(range, profile, place) {
-        if (ranges->kind[range] != kind)
-            continue;
-        size_t name_length = pool_length(&profile->strings, ranges->name[range]);
-        *--cursor = '/';
-        cursor -= name_length;
-        if (name_length > 0)
-            memcpy(cursor, range_name(profile, range), name_length);
-    }
+    FOR_EACH_PLACE(at, profile, place, kind)
+        FOR_EACH_OPEN_RANGE(range, profile, at) {
+            if (ranges->kind[range] != kind)
+                continue;
+            size_t name_length = pool_length(&profile->strings, ranges->name[range]);
+            *--cursor = '/';
+            cursor -= name_length;
+            if (name_length > 0)
+                memcpy(cursor, range_name(profile, range), name_length);
+        }
     path[length - 1] = '\0';
     return path;
 }

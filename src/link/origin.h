@@ -5,14 +5,23 @@
 
 // A moment on a thread. `range` is the innermost one open then, or NO_ROW.
 struct place {
-    row_id range;
+    row_id range, thread;
     int64_t time;
 };
 
+#define NOWHERE ((struct place){NO_ROW, NO_ROW})
+
 // Nowhere for NO_ROW.
 static inline struct place call_place(const struct profile *profile, row_id call) {
-    return call == NO_ROW ? (struct place){NO_ROW, 0}
-                          : (struct place){profile->calls.range[call], profile->calls.start[call]};
+    const struct calls *calls = &profile->calls;
+    return call == NO_ROW
+               ? NOWHERE
+               : (struct place){calls->range[call], calls->thread[call], calls->start[call]};
+}
+
+static inline struct place allocation_place(const struct profile *profile, row_id row) {
+    const struct allocations *events = &profile->allocations;
+    return (struct place){events->range[row], events->thread[row], events->time[row]};
 }
 
 static inline struct place work_place(const struct profile *profile, row_id work) {
@@ -28,8 +37,11 @@ static inline row_id open_range_from(const struct profile *profile, row_id range
 
 // The start of a range, inside it unless it has no length. Nowhere for NO_ROW.
 static inline struct place range_place(const struct profile *profile, row_id range) {
-    int64_t start = range == NO_ROW ? 0 : profile->ranges.start[range];
-    return (struct place){open_range_from(profile, range, start), start};
+    if (range == NO_ROW)
+        return NOWHERE;
+    int64_t start = profile->ranges.start[range];
+    return (struct place){open_range_from(profile, range, start), profile->ranges.thread[range],
+                          start};
 }
 
 // Visits every range that is open at a place, innermost first, even where they only overlap.
@@ -40,6 +52,12 @@ static inline struct place range_place(const struct profile *profile, row_id ran
 // A search, which is quick near the last one that was made with `hint`. That starts at 0.
 struct place place_at(const struct profile *profile, row_id thread, int64_t time, row_id *hint);
 
+// The same moment on the thread whose regions hold for this one too; else nowhere.
+struct place outer_place(const struct profile *profile, struct place place);
+// Whether a range is open whose name is marked in `names`. `kinds` has a bit per range_kind.
+// Here and below, regions include those of outer threads.
+bool is_inside(const struct profile *profile, struct place place, unsigned kinds,
+               const bool *names);
 row_id innermost_of_kind(const struct profile *profile, struct place place, enum range_kind kind);
 
 // Where the forward operator ran, if `place` is inside a backward one; else nowhere.

@@ -4,6 +4,7 @@
 #include "base/sort.h"
 #include "link/link.h"
 #include "link/origin.h"
+#include "link/seek.h"
 
 static void nest_ranges(struct profile *profile) {
     struct ranges *ranges = &profile->ranges;
@@ -91,6 +92,49 @@ static void tie_backward_to_forward(struct profile *profile) {
     vec_free(&numbered);
 }
 
+// A thread of autograd's starts with backward operators, and has no forward ones for them.
+static bool runs_backward(const struct profile *profile, row_id thread) {
+    enum { LOOK_AHEAD = 256 };
+    const struct ranges *ranges = &profile->ranges;
+    row_id first = rows_before(ranges, 0, thread, INT64_MIN);
+    for (row_id row = first; row < ranges->count && row - first < LOOK_AHEAD &&
+                             ranges->thread[row] == thread && ranges->kind[row] != RANGE_STEP;
+         row++)
+        if (ranges->kind[row] == RANGE_OPERATOR && is_backward_name(range_name(profile, row)))
+            return ranges->forward[row] == NO_ROW || ranges->thread[ranges->forward[row]] != thread;
+    return starts_with(text_of(profile, profile->threads.name[thread]) ?: "", "pt_autograd");
+}
+
+// The thread that waits in backward() is taken to be the one of the process with the most ranges.
+static void find_outer_threads(struct profile *profile) {
+    const struct ranges *ranges = &profile->ranges;
+    struct threads *threads = &profile->threads;
+    struct owner {
+        row_id busiest, its_ranges, process_wide_plus_one;
+    };
+    OWNED struct owner *owners = NEW(struct owner, profile->processes.count);
+    OWNED bool *is_autograd = NEW(bool, threads->count);
+    for (row_id thread = 0, end = 0; thread < threads->count; thread++) {
+        struct owner *owner = &owners[threads->process[thread]];
+        row_id first = end;
+        end = rows_before(ranges, first, thread, INT64_MAX);
+        if (threads->is_process_wide[thread]) {
+            owner->process_wide_plus_one = thread + 1;
+        } else if (!(is_autograd[thread] = runs_backward(profile, thread)) &&
+                   end - first > owner->its_ranges) {
+            owner->busiest = thread;
+            owner->its_ranges = end - first;
+        }
+    }
+    for (row_id thread = 0; thread < threads->count; thread++) {
+        const struct owner *owner = &owners[threads->process[thread]];
+        if (!threads->is_process_wide[thread])
+            threads->outer[thread] = is_autograd[thread] && owner->its_ranges
+                                         ? owner->busiest
+                                         : owner->process_wide_plus_one - 1;
+    }
+}
+
 static void run_half(void *profile, size_t half) {
     if (half == 0) {
         nest_ranges(profile);
@@ -102,6 +146,8 @@ static void run_half(void *profile, size_t half) {
 }
 
 void link_ranges(struct profile *profile, unsigned threads) {
-    if (profile->ranges.count > 0)
-        parallel_for(2, profile->ranges.count > 50000 ? threads : 1, run_half, profile);
+    if (profile->ranges.count == 0)
+        return;
+    parallel_for(2, profile->ranges.count > 50000 ? threads : 1, run_half, profile);
+    find_outer_threads(profile);
 }

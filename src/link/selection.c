@@ -82,14 +82,8 @@ static bool in_steps(const struct selection *selection, row_id step) {
 }
 
 static bool in_regions(const struct selection *selection, struct place place) {
-    const struct profile *profile = selection->profile;
-    if (!selection->region_passes)
-        return true;
-    FOR_EACH_OPEN_RANGE(range, profile, place)
-        if (profile->ranges.kind[range] == RANGE_REGION &&
-            selection->region_passes[profile->ranges.name[range]])
-            return true;
-    return false;
+    return !selection->region_passes ||
+           is_inside(selection->profile, place, 1U << RANGE_REGION, selection->region_passes);
 }
 
 static bool work_passes(const struct selection *selection, row_id row) {
@@ -199,6 +193,6 @@ bool selection_has_allocation(const struct selection *selection, row_id row) {
         return false;
     if (thread == NO_ROW)
         return !selection->filter->steps.count && !selection->filter->regions.count;
-    return selection_has_moment(selection, thread,
-                                (struct place){events->range[row], events->time[row]}, NO_ROW);
+    return selection_has_moment(selection, thread, allocation_place(selection->profile, row),
+                                NO_ROW);
 }

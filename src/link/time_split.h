@@ -21,10 +21,10 @@ enum work_class { CLASS_COMPUTE, CLASS_COMMUNICATION, CLASS_TRANSFER };
 
 static inline enum work_class work_class(const struct selection *selection, row_id work) {
     enum work_kind kind = selection->profile->work.kind[work];
-    if (kind == WORK_COPY || kind == WORK_MEMSET)
+    enum family family = work_family(selection, work);
+    if (kind == WORK_COPY || kind == WORK_MEMSET || family == FAMILY_TRANSFER)
         return CLASS_TRANSFER;
-    return work_family(selection, work) == FAMILY_COMMUNICATION ? CLASS_COMMUNICATION
-                                                                : CLASS_COMPUTE;
+    return family == FAMILY_COMMUNICATION ? CLASS_COMMUNICATION : CLASS_COMPUTE;
 }
 
 // compute + exposed_comm + exposed_transfer = busy, and busy + idle = span.

@@ -151,6 +151,12 @@ static inline row_id work_device(const struct profile *profile, row_id work) {
     return profile->streams.device[profile->work.stream[work]];
 }
 
+// Those that it could run on.
+static inline int64_t work_multiprocessors(const struct profile *profile, row_id work) {
+    int64_t part = profile->streams.multiprocessors[profile->work.stream[work]];
+    return part > 0 ? part : profile->devices.multiprocessors[work_device(profile, work)];
+}
+
 // The operator that launched it, as a row of `ranges`, or NO_ROW.
 static inline row_id work_op(const struct profile *profile, row_id work) {
     row_id call = profile->work.call[work];

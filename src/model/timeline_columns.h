@@ -18,7 +18,12 @@ enum loss_level {
 
 enum work_kind { WORK_KERNEL, WORK_COPY, WORK_MEMSET, WORK_GRAPH };
 enum direction { COPY_OTHER, COPY_HTOD, COPY_DTOH, COPY_DTOD, COPY_HTOH, COPY_PTOP };
-enum host_memory { HOST_MEMORY_UNKNOWN, HOST_MEMORY_PAGEABLE, HOST_MEMORY_PINNED };
+enum host_memory {
+    HOST_MEMORY_UNKNOWN,
+    HOST_MEMORY_PAGEABLE,
+    HOST_MEMORY_PINNED,
+    HOST_MEMORY_FAULTED, // managed, and migrated because of a page fault
+};
 enum range_kind { RANGE_OPERATOR, RANGE_MODULE, RANGE_FRAME, RANGE_REGION, RANGE_STEP };
 enum step_basis { STEPS_RECORDED, STEPS_FROM_REGION, STEPS_FROM_KERNELS };
 enum sync_kind { SYNC_OTHER, SYNC_EVENT, SYNC_STREAM_WAIT, SYNC_STREAM, SYNC_DEVICE };
@@ -40,6 +45,7 @@ enum call_kind {
     CALL_FREE,
     CALL_BEGIN_CAPTURE,
     CALL_END_CAPTURE,
+    CALL_POLL, // asks whether an event or a stream is done
 };
 
 // clang-format off
@@ -75,13 +81,16 @@ enum call_kind {
 #define THREAD_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                \
     LINK(process, processes)                                                                       \
     INT(tid)                                                                                       \
-    TEXT(name)
+    TEXT(name)                                                                                     \
+    ENUM(is_process_wide)   /* no real thread: it has the ranges that hold for all of them */      \
+    LINK(outer, threads)    /* derived: the thread whose regions hold for this one too */
 
 // A GPU as one process saw it. Limits are per multiprocessor (compute unit).
 #define DEVICE_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                \
     LINK(source, sources)                                                                          \
     LINK(process, processes)  /* derived where the reader does not know it */                      \
     INT(number)               /* as the capture counts */                                          \
+    INT(machine_number)     /* as the machine counts: in one source, equal ones are one GPU */     \
     TEXT(name)                                                                                     \
     TEXT(architecture)        /* sm_90, gfx942 */                                                  \
     INT(multiprocessors)                                                                           \
@@ -99,7 +108,8 @@ enum call_kind {
 
 #define STREAM_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                \
     LINK(device, devices)                                                                          \
-    INT(number)
+    INT(number)                                                                                    \
+    INT(multiprocessors)    /* where its context has only a part of the device's */
 
 // Distinct kernel names. All derived, from `work.name` and `measured.name`.
 #define KERNEL_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                \
@@ -156,6 +166,7 @@ enum call_kind {
     LINK(thread, threads)                                                                          \
     LINK(inputs, inputs)                                                                           \
     INT(sequence)             /* autograd's number */                                              \
+    ENUM(is_of_library)     /* its NVTX domain is a library's */                                   \
     LINK(parent, ranges)      /* derived: the innermost one that wholly contains it */             \
     LINK(below, ranges)       /* derived: the innermost one open at its start */                   \
     LINK(forward, ranges)     /* derived: for a backward operator, its forward one */
@@ -202,6 +213,13 @@ enum call_kind {
     LINK(call, calls)         /* derived */                                                        \
     LINK(record_call, calls)  /* derived: the call that recorded the awaited event */
 
+// What the profiler itself did, and may have held the program up with.
+#define OVERHEAD_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                              \
+    INT(start) INT(end)                                                                            \
+    TEXT(name)                                                                                     \
+    LINK(source, sources)                                                                          \
+    LINK(thread, threads)   /* where the capture tells */
+
 // Memory taken or given back. Ordered by time.
 #define ALLOCATION_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                            \
     INT(time)                                                                                      \
@@ -230,5 +248,6 @@ enum call_kind {
     SET(collectives, COLLECTIVE_COLUMNS)                                                           \
     SET(steps, STEP_COLUMNS)                                                                       \
     SET(syncs, SYNC_COLUMNS)                                                                       \
+    SET(overheads, OVERHEAD_COLUMNS)                                                               \
     SET(allocations, ALLOCATION_COLUMNS)
 // clang-format on

@@ -1,22 +1,8 @@
 #include "read/format.h"
 
-#include <errno.h>
+#include "read/format_table.h"
 
-// The first format that recognises a file reads it, so those with a magic number come first.
-#define FORMATS(X)                                                                                 \
-    X(nsys_sqlite, ROLE_RANK)                                                                      \
-    X(nsys_report, ROLE_RANK)                                                                      \
-    X(rocpd, ROLE_RUN)                                                                             \
-    X(ncu_report, ROLE_LAYER)                                                                      \
-    X(code_object, ROLE_BUILD)                                                                     \
-    X(opencl_log, ROLE_RUN)                                                                        \
-    X(proton, ROLE_LAYER)                                                                          \
-    X(kineto, ROLE_RANK)                                                                           \
-    X(ncu_csv, ROLE_LAYER)                                                                         \
-    X(rocm_csv, ROLE_RUN)                                                                          \
-    X(readobj_notes, ROLE_BUILD)                                                                   \
-    X(stage_log, ROLE_LAYER)                                                                       \
-    X(telemetry_log, ROLE_LAYER)
+#include <errno.h>
 
 #define DECLARE_FORMAT(name, role) extern const struct format name##_format;
 FORMATS(DECLARE_FORMAT)

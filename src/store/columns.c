@@ -35,7 +35,7 @@ NAME_VALUES(direction, DIRECTION_VALUES)
 
 #define HOST_MEMORY_VALUES(X)                                                                      \
     X(HOST_MEMORY_UNKNOWN, NULL) X(HOST_MEMORY_PAGEABLE, "pageable")                               \
-    X(HOST_MEMORY_PINNED, "pinned")
+    X(HOST_MEMORY_PINNED, "pinned") X(HOST_MEMORY_FAULTED, "faulted")
 NAME_VALUES(host_memory, HOST_MEMORY_VALUES)
 
 #define RANGE_KIND_VALUES(X)                                                                       \
@@ -58,7 +58,7 @@ NAME_VALUES(sync_kind, SYNC_KIND_VALUES)
     X(CALL_SYNC_DEVICE, "sync_device") X(CALL_SYNC_STREAM, "sync_stream")                          \
     X(CALL_SYNC_EVENT, "sync_event") X(CALL_EVENT_RECORD, "event_record")                          \
     X(CALL_STREAM_WAIT, "stream_wait") X(CALL_ALLOCATE, "allocate") X(CALL_FREE, "free")           \
-    X(CALL_BEGIN_CAPTURE, "begin_capture") X(CALL_END_CAPTURE, "end_capture")
+    X(CALL_BEGIN_CAPTURE, "begin_capture") X(CALL_END_CAPTURE, "end_capture") X(CALL_POLL, "poll")
 NAME_VALUES(call_kind, CALL_KIND_VALUES)
 
 #define MEASURED_KIND_VALUES(X)                                                                    \
@@ -105,6 +105,8 @@ static const struct {
     {SET_work, "host_memory", NAMED(host_memory_names)},
     {SET_calls, "kind", NAMED(call_kind_names)},
     {SET_ranges, "kind", NAMED(range_kind_names)},
+    {SET_ranges, "is_of_library", FLAG},
+    {SET_threads, "is_process_wide", FLAG},
     {SET_steps, "basis", NAMED(step_basis_names)},
     {SET_syncs, "kind", NAMED(sync_kind_names)},
     {SET_measured, "kind", NAMED(measured_kind_names)},
@@ -148,6 +150,7 @@ unsigned part_of_set(enum set_id set) {
         [SET_rule_results] = PART_COUNTERS, [SET_event_arguments] = PART_ARGUMENTS,
         [SET_sampled_series] = PART_SERIES, [SET_series_samples] = PART_SERIES,
         [SET_stack_samples] = PART_STACKS,  [SET_graph_nodes] = PART_GRAPH_NODES,
+        [SET_overheads] = PART_SYNCS,
     };
     return parts[set];
 }

@@ -221,7 +221,8 @@ static void write_allocation(struct exporter *job, row_id row) {
 static const char *work_name(struct exporter *job, row_id row) {
     static const char *const memories[] = {[HOST_MEMORY_UNKNOWN] = "",
                                            [HOST_MEMORY_PAGEABLE] = "Pageable",
-                                           [HOST_MEMORY_PINNED] = "Pinned"};
+                                           [HOST_MEMORY_PINNED] = "Pinned",
+                                           [HOST_MEMORY_FAULTED] = "Faulted"};
     const struct profile *profile = job->profile;
     const struct work *work = &profile->work;
     if (work->kernel[row] != NO_ROW)

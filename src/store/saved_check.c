@@ -19,6 +19,7 @@ static const struct {
     {SET_work, "stream"},
     {SET_calls, "thread"},
     {SET_ranges, "thread"},
+    {SET_overheads, "source"},
     {SET_measured, "source"},
     {SET_measured_regions, "measured"},
     {SET_counters, "measured"},
@@ -117,6 +118,8 @@ static bool check_host(const struct profile *profile, struct error *error) {
            check_times(profile, SET_ranges, ranges->start, ranges->end, error) &&
            check_order(profile, SET_ranges, ranges->thread, ranges->start, ranges->end, error) &&
            check_times(profile, SET_syncs, profile->syncs.start, profile->syncs.end, error) &&
+           check_times(profile, SET_overheads, profile->overheads.start, profile->overheads.end,
+                       error) &&
            check_allocations(profile, error);
 }
 

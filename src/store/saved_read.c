@@ -261,6 +261,8 @@ static void derive_again(struct profile *profile, unsigned parts, unsigned threa
     for (row_id row = profile->work.count; row-- > 0;)
         if (profile->work.call[row] != NO_ROW)
             calls->work[profile->work.call[row]] = row;
+    clear_links(profile->threads.outer, profile->threads.count);
+    classify_calls(profile);
     adopt_devices(profile);
     link_steps(profile, parts);
     link_ranges(profile, threads);

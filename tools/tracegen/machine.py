@@ -207,8 +207,11 @@ class Machine:
             if name.startswith(MODULE_PREFIX):
                 path += "/" * bool(path) + name.removeprefix(MODULE_PREFIX)
                 answers.modules[path].add(duration)
-            elif item.enter.category == "user_annotation" and "ProfilerStep" not in name:
-                answers.regions[name].add(duration)
+        for thread in {0, self.thread}:  # the main thread waits for autograd's
+            for item in self.open[thread]:
+                name = item.enter.name
+                if item.enter.category == "user_annotation" and "ProfilerStep" not in name:
+                    answers.regions[name].add(duration)
 
     def copy(self, copy: act.Copy) -> None:
         host = "Pageable" if copy.pageable else "Pinned"

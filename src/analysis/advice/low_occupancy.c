@@ -14,15 +14,14 @@ struct shortfall {
 bool has_too_few_blocks(const struct profile *profile, row_id work) {
     struct config config = config_at(profile, profile->work.config[work]);
     int64_t blocks = config_blocks(&config);
-    return blocks > 0 && blocks <= profile->devices.multiprocessors[work_device(profile, work)] / 2;
+    return blocks > 0 && blocks <= work_multiprocessors(profile, work) / 2;
 }
 
 static struct shortfall judge(const struct advisor *advisor, row_id work) {
     const struct profile *profile = advisor->profile;
     row_id device = work_device(profile, work);
     struct config config = config_at(profile, profile->work.config[work]);
-    struct shortfall shortfall = {1, config_blocks(&config),
-                                  profile->devices.multiprocessors[device]};
+    struct shortfall shortfall = {1, config_blocks(&config), work_multiprocessors(profile, work)};
     if (has_too_few_blocks(profile, work)) {
         shortfall.factor = (double)shortfall.blocks / (double)shortfall.multiprocessors;
         return shortfall;

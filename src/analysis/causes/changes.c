@@ -74,13 +74,6 @@ static bool find_matches(const struct profile *profile, const char *pattern,
                      pattern);
 }
 
-static bool is_inside(const struct profile *profile, struct place place, const bool *names) {
-    FOR_EACH_OPEN_RANGE(range, profile, place)
-        if (names[profile->ranges.name[range]])
-            return true;
-    return false;
-}
-
 static bool mark_pattern(struct experiment *experiment, const struct change *change,
                          struct error *error) {
     const struct selection *selection = experiment->dag->selection;
@@ -93,9 +86,9 @@ static bool mark_pattern(struct experiment *experiment, const struct change *cha
     int64_t count = 0, gpu_time = 0, host_time = matches.names_ranges ? 0 : UNKNOWN;
     for (row_id row = 0; row < profile->work.count; row++) {
         node_id node = experiment->dag->work_node[row];
-        if (node == NO_NODE ||
-            !(matches.names_ranges ? is_inside(profile, work_place(profile, row), matches.ranges)
-                                   : matches_work(profile, &matches, row)))
+        if (node == NO_NODE || !(matches.names_ranges ? is_inside(profile, work_place(profile, row),
+                                                                  ~0U, matches.ranges)
+                                                      : matches_work(profile, &matches, row)))
             continue;
         experiment->work_factor[row] *= factor;
         if (experiment->dag->is_selected[node]) {
@@ -106,8 +99,8 @@ static bool mark_pattern(struct experiment *experiment, const struct change *cha
     for (size_t id = 0; matches.names_ranges && id < pool_id_limit(&profile->strings); id++)
         experiment->range_factor[id] *= matches.ranges[id] ? factor : 1;
     for (row_id row = 0; matches.names_ranges && row < ranges->count; row++) {
-        struct place around = {ranges->parent[row], ranges->start[row]};
-        if (matches.ranges[ranges->name[row]] && !is_inside(profile, around, matches.ranges) &&
+        struct place around = {ranges->parent[row], ranges->thread[row], ranges->start[row]};
+        if (matches.ranges[ranges->name[row]] && !is_inside(profile, around, ~0U, matches.ranges) &&
             selection_has_range(selection, row)) {
             count++;
             add_to(&host_time, ranges->end[row] - ranges->start[row]);

@@ -34,7 +34,8 @@ static bool is_framework_frame(struct blamer *blamer, row_id range, int64_t time
     blamer->frame_owners = blamer->frame_owners ?: NEW(uint8_t, pool_id_limit(&profile->strings));
     uint8_t *owner = &blamer->frame_owners[profile->ranges.name[range]];
     if (*owner == UNSEEN) {
-        const char *source = origin_source(&blamer->origins, (struct place){range, time});
+        const char *source = origin_source(
+            &blamer->origins, (struct place){range, profile->ranges.thread[range], time});
         *owner = source && same_text(source, range_name(profile, range)) ? USER : FRAMEWORK;
     }
     return *owner == FRAMEWORK;
@@ -91,7 +92,7 @@ static struct culprit blame_host(struct blamer *blamer, const struct gap *gap) {
 struct culprit gap_culprit(struct blamer *blamer, const struct gap *gap, enum gap_cause cause) {
     const struct profile *profile = blamer->profile;
     row_id launch = profile->work.call[gap->after];
-    blamer->place = range_place(profile, NO_ROW);
+    blamer->place = NOWHERE;
     if (cause == GAP_HOST)
         return blame_host(blamer, gap);
     if (cause == GAP_SYNC)

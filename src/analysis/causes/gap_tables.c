@@ -21,15 +21,9 @@ static bool *match_work(const struct profile *profile, const char *pattern, stru
         return NULL;
     bool *matched = NEW(bool, profile->work.count);
     for (row_id row = 0; row < profile->work.count; row++) {
-        if (!names_range) {
-            matched[row] =
-                profile->work.kernel[row] != NO_ROW && kernels[profile->work.kernel[row]];
-            continue;
-        }
-        struct place place = work_place(profile, row);
-        FOR_EACH_OPEN_RANGE(range, profile, place)
-            if ((matched[row] = names[profile->ranges.name[range]]))
-                break;
+        row_id kernel = profile->work.kernel[row];
+        matched[row] = names_range ? is_inside(profile, work_place(profile, row), kinds, names)
+                                   : kernel != NO_ROW && kernels[kernel];
     }
     return matched;
 }

@@ -96,7 +96,7 @@ static void add_host_piece(struct ledger *ledger, const struct path_piece *piece
         add_stretch(ledger, thread, place, to, &call);
         while (next < ranges->count && ranges->thread[next] == thread && ranges->start[next] <= to)
             place.range = next++;
-        place = (struct place){open_range_from(profile, place.range, to), to};
+        place = (struct place){open_range_from(profile, place.range, to), thread, to};
     }
 }
 

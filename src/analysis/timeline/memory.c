@@ -32,7 +32,7 @@ struct audit {
 };
 
 static struct place place_of(const struct audit *audit, row_id event) {
-    return (struct place){audit->events->range[event], audit->events->time[event]};
+    return allocation_place(audit->origins.profile, event);
 }
 
 static bool only_allocates(struct audit *audit, string_id name) {

@@ -65,7 +65,7 @@ static void add_kernel(struct module_tree *tree, row_id work) {
     const struct profile *profile = tree->profile;
     struct place place = work_place(profile, work);
     bool has_modules = tree->nodes.count > 1;
-    struct place forward = forward_place(profile, has_modules ? place : (struct place){NO_ROW});
+    struct place forward = forward_place(profile, has_modules ? place : NOWHERE);
     row_id module = innermost_of_kind(profile, forward, RANGE_MODULE);
     bool is_backward = module != NO_ROW;
     if (!is_backward && has_modules)

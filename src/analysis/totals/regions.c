@@ -35,7 +35,9 @@ struct sweep {
     struct amounts *before_call; // by row of calls, and one more
     VEC(struct node) nodes;      // a parent comes before its children
     struct map node_of;
-    struct node any; // all regions as one
+    struct node any;          // all regions as one
+    struct map node_of_range; // in a tree, for the regions of outer threads
+    row_list *inner_threads;  // by thread: those that launch, and for which its regions hold
     uint64_t kernel_time;
     row_id hint;
 };
@@ -59,6 +61,20 @@ static void sum_work_by_call(struct sweep *sweep) {
             sums[call + 1].of[i] += sums[call].of[i];
 }
 
+static void find_inner_threads(struct sweep *sweep) {
+    const struct profile *profile = sweep->selection->profile;
+    sweep->inner_threads = NEW(row_list, profile->threads.count);
+    for (row_id thread = 0, end = 0; thread < profile->threads.count; thread++) {
+        row_id first = end;
+        end = rows_before(&profile->calls, first, thread, INT64_MAX);
+        bool launches =
+            memcmp(&sweep->before_call[first], &sweep->before_call[end], sizeof(struct amounts));
+        for (row_id outer = thread; launches && outer != NO_ROW;
+             outer = profile->threads.outer[outer])
+            vec_push(&sweep->inner_threads[outer], thread);
+    }
+}
+
 // Adds the part of a range that the node has not counted yet, and says whether it launched any.
 static bool add_range(struct sweep *sweep, struct node *node, row_id range, int64_t *added_time) {
     const struct profile *profile = sweep->selection->profile;
@@ -70,12 +86,13 @@ static bool add_range(struct sweep *sweep, struct node *node, row_id range, int6
         return false;
     node->thread = thread;
     node->reach = end;
-    row_id first = rows_before(&profile->calls, sweep->hint, thread, start);
-    row_id last = rows_before(&profile->calls, first, thread, end);
-    sweep->hint = first;
     uint64_t events = node->work.of[LAUNCHES] + node->work.of[OTHER_EVENTS];
-    for (size_t i = 0; i < AMOUNTS; i++)
-        node->work.of[i] += sweep->before_call[last].of[i] - sweep->before_call[first].of[i];
+    VEC_EACH(inner, &sweep->inner_threads[thread]) {
+        row_id first = sweep->hint = rows_before(&profile->calls, sweep->hint, *inner, start);
+        row_id last = rows_before(&profile->calls, first, *inner, end);
+        for (size_t i = 0; i < AMOUNTS; i++)
+            node->work.of[i] += sweep->before_call[last].of[i] - sweep->before_call[first].of[i];
+    }
     return events != node->work.of[LAUNCHES] + node->work.of[OTHER_EVENTS];
 }
 
@@ -94,25 +111,45 @@ static bool contains(const struct ranges *ranges, row_id outer, row_id inner) {
            ranges->end[outer] >= ranges->end[inner] && ranges->end[outer] > ranges->start[inner];
 }
 
-static void count_regions(struct sweep *sweep, bool as_tree) {
+// A region of an outer thread that is open at the start of a range; with that name, if one is
+// given.
+static row_id outer_region(const struct profile *profile, row_id range, string_id name) {
+    struct place place = range_place(profile, range);
+    while ((place = outer_place(profile, place)).thread != NO_ROW)
+        FOR_EACH_OPEN_RANGE(outer, profile, place)
+            if (profile->ranges.kind[outer] == RANGE_REGION &&
+                (name == NO_STRING || profile->ranges.name[outer] == name))
+                return outer;
+    return NO_ROW;
+}
+
+static void count_regions(struct sweep *sweep, row_id thread, bool as_tree) {
     const struct selection *selection = sweep->selection;
-    const struct ranges *ranges = &selection->profile->ranges;
-    bool needs_work = filter_picks_work(selection->filter);
+    const struct profile *profile = selection->profile;
+    const struct ranges *ranges = &profile->ranges;
+    bool needs_work = filter_picks_work(selection->filter), holds_for_others = false;
+    VEC_EACH(inner, &sweep->inner_threads[thread])
+        holds_for_others |= *inner != thread;
     VEC(struct open_region) open = {0};
-    for (row_id range = 0; range < ranges->count; range++) {
+    for (row_id range = rows_before(ranges, 0, thread, INT64_MIN);
+         range < ranges->count && ranges->thread[range] == thread; range++) {
         if (ranges->kind[range] != RANGE_REGION)
             continue;
-        if (!sweep->before_call)
-            sum_work_by_call(sweep);
         while (open.count > 0 && !contains(ranges, vec_last(&open).range, range))
             open.count--;
-        row_id index =
-            node_for(sweep, open.count ? vec_last(&open).node : NO_ROW, ranges->name[range]);
+        row_id outer = outer_region(profile, range, NO_STRING);
+        row_id parent = open.count ? vec_last(&open).node : map_get(&sweep->node_of_range, outer);
+        row_id index = node_for(sweep, parent, ranges->name[range]);
         if (as_tree)
             vec_push(&open, (struct open_region){range, index});
+        if (as_tree && holds_for_others)
+            *map_at(&sweep->node_of_range, range) = index;
         struct node *node = &sweep->nodes.items[index];
         int64_t time;
-        add_range(sweep, &sweep->any, range, &time);
+        if (outer == NO_ROW)
+            add_range(sweep, &sweep->any, range, &time);
+        else if (!as_tree && outer_region(profile, range, ranges->name[range]) != NO_ROW)
+            continue;
         if (add_range(sweep, node, range, &time) ||
             (!needs_work && selection_has_range(selection, range))) {
             node->ranges++;
@@ -120,6 +157,26 @@ static void count_regions(struct sweep *sweep, bool as_tree) {
         }
     }
     vec_free(&open);
+}
+
+// Outer threads come first, since their regions are the parents of others.
+static void count_all_regions(struct sweep *sweep, bool as_tree) {
+    enum { DEEPEST = 2 };
+    const struct profile *profile = sweep->selection->profile;
+    const struct threads *threads = &profile->threads;
+    sum_work_by_call(sweep);
+    find_inner_threads(sweep);
+    for (int depth = 0; depth <= DEEPEST; depth++) {
+        for (row_id thread = 0; thread < threads->count; thread++) {
+            row_id outer = threads->outer[thread];
+            if (depth == (outer == NO_ROW ? 0 : 1 + (threads->outer[outer] != NO_ROW)))
+                count_regions(sweep, thread, as_tree);
+        }
+    }
+    for (row_id thread = 0; thread < threads->count; thread++)
+        vec_free(&sweep->inner_threads[thread]);
+    free(sweep->inner_threads);
+    map_free(&sweep->node_of_range);
 }
 
 // Each node before its children, and siblings by falling kernel time, then host time.
@@ -196,7 +253,9 @@ static void list_nodes(struct sweep *sweep, bool as_tree, struct result *result)
 
 void analyze_regions(const struct selection *selection, bool as_tree, struct result *result) {
     struct sweep sweep = {selection, .any.thread = NO_ROW};
-    count_regions(&sweep, as_tree);
+    const struct ranges *ranges = &selection->profile->ranges;
+    if (ranges->count && memchr(ranges->kind, RANGE_REGION, ranges->count))
+        count_all_regions(&sweep, as_tree);
     list_nodes(&sweep, as_tree, result);
     int64_t whole = (int64_t)sweep.kernel_time;
     int64_t outside = (int64_t)(sweep.kernel_time - sweep.any.work.of[KERNEL_TIME]);
@@ -204,8 +263,8 @@ void analyze_regions(const struct selection *selection, bool as_tree, struct res
         result_note(result, "This capture holds no regions. Mark them with record_function, NVTX "
                             "(`nsys profile -t cuda,nvtx`) or ROCTx (`rocprofv3 --marker-trace`).");
     else if (!as_tree && sweep.nodes.count > 1)
-        result_note(result, "A kernel counts in every region that was open on its launching "
-                            "thread; --tree shows how they nest.");
+        result_note(result, "A kernel counts in every region that was open at its launch; --tree "
+                            "shows how they nest.");
     if (outside > 0)
         result_note(result, "%s of kernel time (%s) was launched outside any region.",
                     show_duration(outside).text, show_percent(percent_of(outside, whole)).text);

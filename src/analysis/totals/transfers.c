@@ -5,7 +5,7 @@
 #include "base/number.h"
 #include "base/stats.h"
 
-enum { MEMSET_KIND = COPY_PTOP + 1, KINDS, MEMORIES = HOST_MEMORY_PINNED + 1 };
+enum { MEMSET_KIND = COPY_PTOP + 1, KINDS, MEMORIES = HOST_MEMORY_FAULTED + 1 };
 
 struct traffic {
     row_id example;
@@ -20,7 +20,8 @@ struct transfer_list {
     int_list durations, hidden;
 };
 
-// All compute on the device hides a transfer, whether or not it passes the filters.
+// All compute on the device hides a transfer, whether or not it passes the filters. But a kernel
+// stands still while its page faults are served.
 static void collect_transfers(const struct selection *selection, struct transfer_list *list) {
     const struct profile *profile = selection->profile;
     const struct work *work = &profile->work;
@@ -29,7 +30,7 @@ static void collect_transfers(const struct selection *selection, struct transfer
     row_id device = NO_ROW, next = 0;
     size_t cursor = 0;
     FOR_EACH_SELECTED(row, selection) {
-        if (work_class(selection, row) != CLASS_TRANSFER)
+        if (work->kind[row] != WORK_COPY && work->kind[row] != WORK_MEMSET)
             continue;
         if (work_device(profile, row) != device) {
             device = work_device(profile, row);
@@ -42,8 +43,10 @@ static void collect_transfers(const struct selection *selection, struct transfer
         vec_push(&list->rows, row);
         vec_push(&list->durations, work_duration(profile, row));
         vec_push(&list->hidden,
-                 has_times ? covered_between(&compute, &cursor, work->start[row], work->end[row])
-                           : UNKNOWN);
+                 !has_times ? UNKNOWN
+                 : work->host_memory[row] == HOST_MEMORY_FAULTED
+                     ? 0
+                     : covered_between(&compute, &cursor, work->start[row], work->end[row]));
     }
     vec_free(&compute);
 }
@@ -66,10 +69,8 @@ static double bandwidth(int64_t bytes, int64_t time) {
 }
 
 static const char *memory_name(const struct profile *profile, row_id work) {
-    enum host_memory memory = profile->work.host_memory[work];
-    return memory == HOST_MEMORY_PAGEABLE ? "pageable"
-           : memory == HOST_MEMORY_PINNED ? "pinned"
-                                          : NULL;
+    static const char *const names[MEMORIES] = {NULL, "pageable", "pinned", "faulted"};
+    return names[profile->work.host_memory[work]];
 }
 
 // clang-format off
@@ -120,8 +121,8 @@ static void list_kinds(const struct profile *profile, const struct transfer_list
     }
     list_traffic(result_table(result, "kinds", NULL, kind_columns), profile, by_kind,
                  COUNT_OF(by_kind), false);
-    list_traffic(result_table(result, "host_memory", "Pageable or pinned", memory_columns), profile,
-                 by_memory, COUNT_OF(by_memory), true);
+    list_traffic(result_table(result, "host_memory", "By kind of host memory", memory_columns),
+                 profile, by_memory, COUNT_OF(by_memory), true);
     if (all.count > 0 && all.hidden != UNKNOWN)
         result_note(
             result, "%s %s %s; %s of that ran during compute on its device (hidden).",
@@ -177,11 +178,28 @@ static void list_singly(const struct profile *profile, const struct transfer_lis
     }
 }
 
+static void note_copy_kernels(const struct selection *selection, struct result *result) {
+    int64_t count = 0, time = 0;
+    FOR_EACH_SELECTED(row, selection) {
+        if (work_family(selection, row) != FAMILY_TRANSFER)
+            continue;
+        add_to(&count, work_repeats(selection->profile, row));
+        add_to(&time, work_duration(selection->profile, row));
+    }
+    if (count > 0)
+        result_note(result,
+                    "ROCm also ran %s %s as kernels, in %s; `kernels --by family` has them "
+                    "under transfer.",
+                    show_count(count).text, plural(count, "copy or fill", "copies and fills"),
+                    show_duration(time).text);
+}
+
 void analyze_transfers(const struct selection *selection, struct result *result) {
     struct transfer_list list = {0};
     collect_transfers(selection, &list);
     list_kinds(selection->profile, &list, result);
     list_singly(selection->profile, &list, result);
+    note_copy_kernels(selection, result);
     if (list.rows.count == 0)
         result_note(result, "%s",
                     filter_is_set(selection->filter)

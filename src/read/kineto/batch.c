@@ -27,7 +27,7 @@ static const struct {
     {"cuda_sync", CATEGORY_SYNC},
     {"gpu_user_annotation", CATEGORY_IGNORED},
     {"cuda_event", CATEGORY_IGNORED},
-    {"overhead", CATEGORY_IGNORED},
+    {"overhead", CATEGORY_OVERHEAD},
     {"trace", CATEGORY_IGNORED},
 };
 
@@ -176,6 +176,8 @@ static bool fill_record(struct batch *batch, const struct event *event, struct r
             pack(batch, event, STREAM_FIELDS | BIT(NAME) | BIT(SYNC_KIND) | BIT(WAIT_STREAM),
                  SYNC_PURPOSE);
         return true;
+    case CATEGORY_OVERHEAD:
+        return batch->parts & PART_SYNCS;
     case CATEGORY_MEMORY:
         if (!(batch->parts & PART_MEMORY))
             return false;
@@ -215,7 +217,7 @@ void batch_add(struct batch *batch, const struct event *event) {
     }
     if (UNLIKELY(record.start == 0 && record.duration == 0))
         batch->tally.at_zero[category]++;
-    else
+    else if (category != CATEGORY_OVERHEAD)
         batch->tally.first_start = min_i64(batch->tally.first_start, record.start);
     if (fill_record(batch, event, &record)) {
         record.name = intern_field(batch, event, FIELD_NAME);

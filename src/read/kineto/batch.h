@@ -16,6 +16,7 @@ enum category {
     CATEGORY_ANNOTATION,
     CATEGORY_PYTHON,
     CATEGORY_SYNC,
+    CATEGORY_OVERHEAD,
     CATEGORY_MEMORY,
     CATEGORY_LABEL, // a thread's or a process's name
     CATEGORY_COUNT,

@@ -122,6 +122,21 @@ static void add_sync(struct builder *builder, struct batch *batch, const struct 
     syncs->record_correlation[row] = record->awaited_id < 0 ? UNKNOWN : record->awaited_id;
 }
 
+// CUPTI files the driver's own delays under the same category.
+static void add_overhead(struct builder *builder, struct batch *batch,
+                         const struct record *record) {
+    static const char *const drivers[] = {"Loading", "Command Buffer Full", "Compiler", NULL};
+    struct overheads *overheads = &builder->profile->overheads;
+    string_id name = NAME_OF(record).name;
+    if (holds_any(text_of(builder->profile, name) ?: "", drivers))
+        return;
+    row_id row = add_row(builder->profile, overheads);
+    overheads->start[row] = record->start;
+    overheads->end[row] = record->start + record->duration;
+    overheads->name[row] = name;
+    overheads->source[row] = 0;
+}
+
 static void add_allocation(struct builder *builder, struct batch *batch,
                            const struct record *record) {
     struct allocations *allocations = &builder->profile->allocations;
@@ -161,6 +176,8 @@ void builder_take(void *context, struct batch *batch) {
             add_range(builder, batch, record);
         else if (record->category == CATEGORY_SYNC)
             add_sync(builder, batch, record);
+        else if (record->category == CATEGORY_OVERHEAD)
+            add_overhead(builder, batch, record);
         else if (record->category == CATEGORY_MEMORY)
             add_allocation(builder, batch, record);
         else

@@ -216,9 +216,10 @@ static struct meaning decode_name(struct builder *builder, struct json_span span
     struct meaning meaning = {0};
     if (category == CATEGORY_COPY) {
         meaning.kind = direction_of(name);
-        meaning.host_memory = strstr(name, "Pageable") ? HOST_MEMORY_PAGEABLE
-                              : strstr(name, "Pinned") ? HOST_MEMORY_PINNED
-                                                       : HOST_MEMORY_UNKNOWN;
+        meaning.host_memory = strstr(name, "Pageable")  ? HOST_MEMORY_PAGEABLE
+                              : strstr(name, "Pinned")  ? HOST_MEMORY_PINNED
+                              : strstr(name, "Faulted") ? HOST_MEMORY_FAULTED
+                                                        : HOST_MEMORY_UNKNOWN;
     } else if (category == CATEGORY_PYTHON) {
         meaning.kind = starts_with(name, module) ? RANGE_MODULE : RANGE_FRAME;
         name += meaning.kind == RANGE_MODULE ? strlen(module) : 0;

@@ -52,6 +52,27 @@ static void set_node(struct nsys_reader *reader, row_id work, int64_t node) {
     }
 }
 
+// A green context has only some of its device's multiprocessors. By process and context.
+static bool read_green_contexts(struct nsys_reader *reader, struct map *sizes,
+                                struct error *error) {
+    static const char *const columns[] = {"processId", "contextId", "isGreenContext",
+                                          "numMultiprocessors"};
+    struct scan scan = NSYS_NUMBERS(reader, "TARGET_INFO_CUDA_CONTEXT_INFO", columns);
+    while (scan_next(&scan))
+        if (scan_int(&scan, 2) > 0 && scan_int(&scan, 3) > 0)
+            *map_at(sizes, pair_key((uint32_t)scan_int(&scan, 0), (uint32_t)scan_int(&scan, 1))) =
+                (uint32_t)scan_int(&scan, 3);
+    return scan_finish(&scan, error);
+}
+
+static void size_stream(struct profile *profile, row_id work, const struct map *sizes,
+                        int64_t context) {
+    int64_t pid = profile->processes.pid[profile->devices.process[work_device(profile, work)]];
+    uint32_t size = map_get(sizes, pair_key((uint32_t)pid, (uint32_t)context));
+    if (size != MAP_ABSENT)
+        profile->streams.multiprocessors[profile->work.stream[work]] = size;
+}
+
 static bool read_kernels(struct nsys_reader *reader, struct error *error) {
     static const char *const columns[] = {EVENT_COLUMNS,
                                           "demangledName",
@@ -67,7 +88,8 @@ static bool read_kernels(struct nsys_reader *reader, struct error *error) {
                                           "localMemoryPerThread",
                                           "graphNodeId",
                                           "mangledName",
-                                          "shortName"};
+                                          "shortName",
+                                          "greenContextId"};
     enum {
         NAME = OWN_COLUMNS,
         GRID,
@@ -78,9 +100,13 @@ static bool read_kernels(struct nsys_reader *reader, struct error *error) {
         LOCAL,
         NODE,
         MANGLED,
-        SHORT
+        SHORT,
+        GREEN
     };
     struct profile *profile = reader->profile;
+    SCOPED(map_free) struct map green_sizes = {0};
+    if (!read_green_contexts(reader, &green_sizes, error))
+        return false;
     struct scan scan = NSYS_NUMBERS(reader, "CUPTI_ACTIVITY_KIND_KERNEL", columns);
     while (scan_next(&scan)) {
         row_id row = add_work(reader, &scan, WORK_KERNEL);
@@ -104,6 +130,8 @@ static bool read_kernels(struct nsys_reader *reader, struct error *error) {
                                 .local_bytes = scan_int(&scan, LOCAL)};
         profile->work.name[row] = name;
         profile->work.config[row] = profile_config(profile, &config);
+        if (scan_int(&scan, GREEN) > 0)
+            size_stream(profile, row, &green_sizes, scan_int(&scan, GREEN));
         set_node(reader, row, scan_int(&scan, NODE));
     }
     return scan_finish(&scan, error);
@@ -119,9 +147,11 @@ static enum direction direction_of(int64_t copy_kind) {
 
 static bool read_transfers(struct nsys_reader *reader, const char *table, enum work_kind kind,
                            struct error *error) {
-    static const char *const columns[] = {EVENT_COLUMNS, "bytes",   "graphNodeId",
-                                          "copyKind",    "srcKind", "dstKind"};
-    enum { BYTES = OWN_COLUMNS, NODE, KIND, SOURCE, DESTINATION };
+    static const char *const columns[] = {EVENT_COLUMNS, "bytes",   "graphNodeId",   "copyKind",
+                                          "srcKind",     "dstKind", "migrationCause"};
+    enum { BYTES = OWN_COLUMNS, NODE, KIND, SOURCE, DESTINATION, CAUSE };
+    // The driver also prefetches the neighbours of a page while it serves the fault.
+    enum { PAGE_FAULT = 2, PREFETCH_ON_FAULT = 3 };
     struct profile *profile = reader->profile;
     struct work *work = &profile->work;
     string_id names[COPY_PTOP + 1] = {0};
@@ -132,7 +162,9 @@ static bool read_transfers(struct nsys_reader *reader, const char *table, enum w
             continue;
         enum direction direction = work->direction[row] = direction_of(scan_int(&scan, KIND));
         int64_t source = scan_int(&scan, SOURCE), destination = scan_int(&scan, DESTINATION);
-        if (source == MEMORY_PAGEABLE || destination == MEMORY_PAGEABLE)
+        if (scan_int(&scan, CAUSE) == PAGE_FAULT || scan_int(&scan, CAUSE) == PREFETCH_ON_FAULT)
+            work->host_memory[row] = HOST_MEMORY_FAULTED;
+        else if (source == MEMORY_PAGEABLE || destination == MEMORY_PAGEABLE)
             work->host_memory[row] = HOST_MEMORY_PAGEABLE;
         else if (source == MEMORY_PINNED || destination == MEMORY_PINNED)
             work->host_memory[row] = HOST_MEMORY_PINNED;

@@ -58,6 +58,7 @@ bool nsys_read_database(sqlite3 *database, const struct read_options *options,
                  {PART_CALLS, nsys_read_calls},
                  {PART_RANGES, nsys_read_ranges},
                  {PART_SYNCS, nsys_read_syncs},
+                 {PART_SYNCS, nsys_read_overheads},
                  {PART_MEMORY, nsys_read_memory},
                  {PART_SERIES, nsys_read_series},
                  {PART_STACKS, nsys_read_stacks}};

@@ -79,7 +79,7 @@ static bool read_gpu_numbers(struct nsys_reader *reader, int64_t *gpus, struct e
         for (row_id row = 0; row < profile->devices.count; row++)
             if (profile->devices.process[row] == process &&
                 profile->devices.number[row] == scan_int(&scan, 1))
-                gpus[row] = scan_int(&scan, 2);
+                gpus[row] = profile->devices.machine_number[row] = scan_int(&scan, 2);
     }
     return scan_finish(&scan, error);
 }

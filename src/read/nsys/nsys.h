@@ -44,6 +44,7 @@ bool nsys_read_syncs(struct nsys_reader *reader, struct error *error);
 bool nsys_read_memory(struct nsys_reader *reader, struct error *error);
 bool nsys_read_calls(struct nsys_reader *reader, struct error *error);
 bool nsys_read_ranges(struct nsys_reader *reader, struct error *error);
+bool nsys_read_overheads(struct nsys_reader *reader, struct error *error);
 bool nsys_read_series(struct nsys_reader *reader, struct error *error);
 bool nsys_read_stacks(struct nsys_reader *reader, struct error *error);
 // Names and limits for the processes, threads and devices that events have mentioned.

@@ -67,7 +67,7 @@ void outline_memory(const struct selection *selection, struct series_chart *char
             int64_t time = events->time[*event], total = events->total_reserved[*event];
             if (events->thread[*event] != NO_ROW &&
                 !selection_has_moment(selection, events->thread[*event],
-                                      (struct place){events->range[*event], time}, NO_ROW))
+                                      allocation_place(selection->profile, *event), NO_ROW))
                 continue;
             samples_add(&held, time - pool->origin, amount(ledger.level[*event]));
             double level = total > 0 ? (double)total : NAN;
