@@ -155,7 +155,7 @@ def test_the_demo_names_the_fault_and_compares_the_fix():
     env = {**os.environ, "GPUSCOPE_BUILD": str(BUILD)}
     shown = subprocess.check_output([ROOT / "scripts/demo.sh"], env=env, text=True)
     advice, comparison = shown.split("$ gpuscope advise slow.gpuscope")[1].split("$ gpuscope diff")
-    assert "blocking_sync" in advice and "clEnqueueReadBuffer blocks the host 199 times" in advice
+    assert "blocking_sync" in advice and "clEnqueueReadBuffer blocks the host 200 times" in advice
     assert "smooth" in comparison
     slow, fixed = re.findall("checksum .*", shown)
     assert slow == fixed

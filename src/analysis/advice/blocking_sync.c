@@ -6,7 +6,7 @@ enum { LESSER_SITE = 4 }; // a site that costs under a quarter of the worst is l
 
 // Where in the program a wait is. Sources are interned. An example is an index into the gaps.
 GROUP(site, KEY(key_text, source), NUMBERS(name), KEPT(struct tally, idle),
-      SUMS(waits, last_call, is_dropped));
+      SUMS(waits, is_dropped));
 
 // Other rules speak for frees, allocations and large pageable copies.
 static bool is_sync(const struct advisor *advisor, row_id call) {
@@ -23,8 +23,7 @@ static struct site *site_of(struct advisor *advisor, struct aggregate *sites, ro
     const struct profile *profile = advisor->profile;
     row_id op = profile->calls.op[call];
     return group_at(sites, site, origin_source(&advisor->origins, call_place(profile, call)),
-                    op == NO_ROW ? profile->calls.name[call] : profile->ranges.name[op],
-                    .last_call = NO_ROW);
+                    op == NO_ROW ? profile->calls.name[call] : profile->ranges.name[op]);
 }
 
 // What the host does after the wait, while the GPU has nothing queued.
@@ -98,9 +97,14 @@ static void drop_waits(struct advisor *advisor, struct aggregate *sites, int64_t
         if (gap->sync > 0 && site->idle.total >= least)
             site->is_dropped = site_of(advisor, sites, gap->last_sync_call)->is_dropped = true;
     }
-    for (row_id call = 0; call < advisor->profile->calls.count; call++)
-        if (is_sync(advisor, call) && !stays[call] && site_of(advisor, sites, call)->is_dropped)
+    for (row_id call = 0; call < advisor->profile->calls.count; call++) {
+        if (!is_sync(advisor, call))
+            continue;
+        struct site *site = site_of(advisor, sites, call);
+        site->waits++;
+        if (site->is_dropped && !stays[call])
             drop_waits_from(change(advisor), call);
+    }
 }
 
 bool find_blocking_sync(struct advisor *advisor, struct finding *finding) {
@@ -110,8 +114,6 @@ bool find_blocking_sync(struct advisor *advisor, struct finding *finding) {
             continue;
         struct site *site = site_of(advisor, &aggregate, gap->sync_call);
         tally_add(&site->idle, gap->sync, gap - advisor->gaps->gaps.items);
-        site->waits += site->last_call != gap->sync_call;
-        site->last_call = gap->sync_call;
     }
     site_list sites = groups_as_added(&aggregate, site);
     rank_groups(sites, idle.total);

@@ -166,7 +166,7 @@ function verdict() {
   const [explanation] = sectionOf("roofline").records("explanations");
   const [kernel] = sectionOf("roofline").records("kernels");
   const hasFix = findings.records("findings").some((finding) => finding.saving_ns !== null);
-  const [{ verdict: sentence }] = (isJob() ? widest("summary") : findings).records("verdict");
+  const [{ verdict: sentence }] = findings.records("verdict");
   if (hasFix || !explanation || timedDevices(widest("summary")).length > 0) return sentence;
   return `${explanation.verdict}${kernel.launch === explanation.launch ? `: ${kernel.limiter}` : ""}.`;
 }
