@@ -96,7 +96,10 @@ package_wheel() {
     ln -sf /usr/include/libiberty /usr/include/CL "$work/include"
     # The compiler's own settings would write its folder into every file as a search path.
     "$compiler" -dumpspecs > "$work/specs"
-    CC=$compiler LDFLAGS="-specs=$work/specs -Wl,-rpath-link,$old_world/lib -s" \
+    # glibc has iconv, but the header of conda-forge's own copy would be found first.
+    mkdir -p "$work/glibc"
+    ln -sf "$old_world/x86_64-conda-linux-gnu/sysroot/usr/include/iconv.h" "$work/glibc"
+    CC=$compiler CFLAGS="-I$work/glibc" LDFLAGS="-specs=$work/specs -Wl,-rpath-link,$old_world/lib -s" \
         quietly "$tools/python/bin/python" -m build --wheel -C build-dir="$work/build" \
         -C wheel.tags=py3-none-manylinux_2_28_x86_64 \
         -C cmake.define.CMAKE_PREFIX_PATH="$old_world;$work" \
