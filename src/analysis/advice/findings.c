@@ -46,6 +46,19 @@ static int64_t time_with(struct trial *trial, unsigned chosen) {
     return simulate(&trial->simulation, &joint);
 }
 
+static void set_savings(struct trial *trial, struct candidate_fix *fix) {
+    struct advisor *advisor = &trial->advisor;
+    struct finding *finding = &fix->finding;
+    fix->simulated_saving = trial->baseline_time - time_with(trial, 1U << trial->count);
+    finding->saving = finding->saving_high = min_i64(fix->simulated_saving, advisor->most_saving);
+    finding->saving_low = (int64_t)((double)finding->saving * advisor->sureness);
+    if (!advisor->bold.dag)
+        return;
+    scenario_merge(&advisor->bold, &trial->baseline);
+    int64_t most = trial->baseline_time - simulate(&trial->simulation, &advisor->bold);
+    finding->saving_high = max_i64(finding->saving, min_i64(most, advisor->most_saving));
+}
+
 static bool is_cured_by_others(struct trial *trial) {
     unsigned others = 0;
     for (size_t i = 0; i < trial->count; i++)
@@ -59,16 +72,17 @@ static void try_rule(struct trial *trial, const struct rule *rule) {
     struct candidate_fix *fix = &trial->fixes[trial->count];
     size_t one_offs = advisor->one_offs.count;
     advisor->most_saving = INT64_MAX;
+    advisor->sureness = 1;
     *fix = (struct candidate_fix){new_finding(rule->kind)};
     bool stands = rule->find(advisor, &fix->finding) && advisor->change.dag;
     fix->scenario = advisor->change;
     advisor->change = (struct scenario){0};
     if (stands) {
-        fix->simulated_saving = trial->baseline_time - time_with(trial, 1U << trial->count);
-        fix->finding.saving = min_i64(fix->simulated_saving, advisor->most_saving);
+        set_savings(trial, fix);
         stands = fix->finding.saving >= advisor->least_saving &&
                  !(rule->flags & RULE_CATCH_ALL && is_cured_by_others(trial));
     }
+    scenario_free(&advisor->bold);
     if (stands && rule->flags & RULE_ONE_OFF) {
         scenario_merge(&trial->baseline, &fix->scenario);
         trial->baseline_time -= fix->simulated_saving;
@@ -87,7 +101,8 @@ static unsigned choose_fixes(const struct trial *trial) {
     for (size_t i = 0; i < trial->count; i++) {
         size_t better = 0;
         for (size_t j = 0; j < trial->count; j++)
-            better += trial->fixes[j].finding.saving - (j >= i) >= trial->fixes[i].finding.saving;
+            better +=
+                trial->fixes[j].finding.saving_low - (j >= i) >= trial->fixes[i].finding.saving_low;
         chosen |= (better < MOST_FINDINGS ? 1U : 0) << i;
     }
     return chosen;
@@ -220,6 +235,8 @@ void judge_selection(const struct selection *selection, enum advice_depth depth,
 struct finding new_finding(const char *kind) {
     return (struct finding){.kind = kind,
                             .saving = UNKNOWN,
+                            .saving_low = UNKNOWN,
+                            .saving_high = UNKNOWN,
                             .idle = UNKNOWN,
                             .ranks = 1,
                             .rank = UNKNOWN,
@@ -228,12 +245,25 @@ struct finding new_finding(const char *kind) {
                             .work = NO_ROW};
 }
 
+void reduce_saving(struct finding *finding, int64_t amount) {
+    double left = 1 - (double)amount / (double)finding->saving;
+    finding->saving_low = (int64_t)((double)finding->saving_low * left);
+    finding->saving -= amount;
+    finding->saving_high -= amount;
+}
+
+void cap_saving(struct finding *finding, int64_t most) {
+    finding->saving_low = min_i64(finding->saving_low, most);
+    finding->saving = min_i64(finding->saving, most);
+    finding->saving_high = min_i64(finding->saving_high, most);
+}
+
 void rank_findings(struct findings *findings) {
     struct finding *list = findings->list.items;
     for (size_t i = 1; i < findings->list.count; i++) {
         struct finding moved = list[i];
         size_t at = i;
-        for (; at > 0 && list[at - 1].saving < moved.saving; at--)
+        for (; at > 0 && list[at - 1].saving_low < moved.saving_low; at--)
             list[at] = list[at - 1];
         list[at] = moved;
     }

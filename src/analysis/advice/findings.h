@@ -10,10 +10,11 @@ enum { MOST_FINDINGS = 5 };
 
 // The strings live in the list's arena, or for ever, so a list may outlive its profile.
 struct finding {
-    const char *kind;     // public: "host_bound"
-    int64_t saving;       // predicted; UNKNOWN for missing_data
-    int64_t idle;         // what `gaps` puts down to this cause, or UNKNOWN
-    const char *headline; // a clause: "the GPU waits for the host"
+    const char *kind;                // public: "host_bound"
+    int64_t saving;                  // predicted; UNKNOWN for missing_data
+    int64_t saving_low, saving_high; // with a cautious assumption, and with a bold one
+    int64_t idle;                    // what `gaps` puts down to this cause, or UNKNOWN
+    const char *headline;            // a clause: "the GPU waits for the host"
     const char *evidence, *fix;
     const char *place;                     // in the user's code, or NULL
     const char *verb, *argument, *options; // the command that shows more; the last two may be NULL
@@ -27,7 +28,7 @@ struct finding {
 
 // A zeroed list is empty.
 struct findings {
-    VEC(struct finding) list; // by falling saving; those without one come last
+    VEC(struct finding) list; // by falling `saving_low`; those without a saving come last
     int64_t ranks;            // how many were judged
     int64_t time;             // what the savings are a share of: the longest span
     int64_t joint_saving;     // with every fix made; UNKNOWN if that was not replayed
@@ -50,6 +51,9 @@ void merge_findings(struct aggregate *aggregate, struct findings *findings);
 void findings_free(struct findings *findings);
 // With no instance and no saving yet. Fill it, push it onto a list, and rank that.
 struct finding new_finding(const char *kind);
+// Lowers all three savings by some amount, or to it.
+void reduce_saving(struct finding *finding, int64_t amount);
+void cap_saving(struct finding *finding, int64_t most);
 // Restores the order after findings were added or changed.
 void rank_findings(struct findings *findings);
 

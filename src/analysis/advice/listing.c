@@ -16,13 +16,27 @@ const char *finding_command(const struct findings *findings, const struct findin
     return result_command(result, finding->verb, finding->argument, options);
 }
 
+static bool is_upper_bound(const struct finding *finding) {
+    return finding->saving == finding->saving_high && finding->saving_low < finding->saving;
+}
+
 static const char *headline(const struct findings *findings, const struct finding *finding,
                             struct result *result) {
-    return finding->saving == UNKNOWN
-               ? arena_string(&result->arena, finding->headline)
-               : arena_format(&result->arena, "%s; a fix would save %s (%s)", finding->headline,
-                              show_duration(finding->saving).text,
-                              show_percent(percent_of(finding->saving, findings->time)).text);
+    if (finding->saving == UNKNOWN)
+        return arena_string(&result->arena, finding->headline);
+    return arena_format(&result->arena, "%s; a fix would save %s%s (%s)", finding->headline,
+                        is_upper_bound(finding)                      ? "at most "
+                        : finding->saving_low < finding->saving_high ? "about "
+                                                                     : "",
+                        show_duration(finding->saving).text,
+                        show_percent(percent_of(finding->saving, findings->time)).text);
+}
+
+static const char *describe_range(const struct finding *finding, struct result *result) {
+    return finding->saving_low == finding->saving_high
+               ? NULL
+               : arena_format(&result->arena, "%s to %s", show_duration(finding->saving_low).text,
+                              show_duration(finding->saving_high).text);
 }
 
 static const char *describe_ranks(const struct findings *findings, const struct finding *finding,
@@ -72,6 +86,7 @@ void list_findings(const struct findings *findings, struct result *result) {
         {"evidence", COLUMN_TEXT, WRAPS},
         {"place", COLUMN_TEXT, WRAPS, "where"},
         {"fix", COLUMN_TEXT, WRAPS},
+        {"range_words", COLUMN_TEXT, TEXT_ONLY | SPARSE, "range"},
         {"overlaps", COLUMN_LIST, DATA_ONLY},
         {"overlap_words", COLUMN_TEXT, TEXT_ONLY | SPARSE | WRAPS, "overlap"},
         {"rank_words", COLUMN_TEXT, TEXT_ONLY | SPARSE | WRAPS, "ranks"},
@@ -81,6 +96,9 @@ void list_findings(const struct findings *findings, struct result *result) {
         {"from_ns", COLUMN_NS, DATA_ONLY},
         {"to_ns", COLUMN_NS, DATA_ONLY},
         {"idle_ns", COLUMN_NS, DATA_ONLY},
+        {"saving_low_ns", COLUMN_NS, DATA_ONLY},
+        {"saving_high_ns", COLUMN_NS, DATA_ONLY},
+        {"upper_bound", COLUMN_BOOL, DATA_ONLY},
     };
     struct table *table = result_table(result, "findings", NULL, columns);
     table->layout = LAYOUT_PROSE;
@@ -101,6 +119,7 @@ void list_findings(const struct findings *findings, struct result *result) {
         table_text(table, finding->evidence);
         table_text(table, finding->place);
         table_text(table, finding->fix);
+        table_text(table, describe_range(finding, result));
         table_list(table, finding->overlaps, count);
         if (count)
             text_add(&overlap, ": they do not add up.");
@@ -112,6 +131,9 @@ void list_findings(const struct findings *findings, struct result *result) {
         table_int(table, finding->from);
         table_int(table, finding->to);
         table_int(table, finding->idle);
+        table_int(table, finding->saving_low);
+        table_int(table, finding->saving_high);
+        table_bool(table, is_upper_bound(finding));
     }
     note_outcome(findings, result);
 }

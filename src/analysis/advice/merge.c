@@ -81,6 +81,8 @@ static void merge_alike(struct aggregate *aggregate, struct findings *findings) 
         const struct rank_finding *one = alike->members.items[(alike->members.count - 1) / 2];
         struct finding finding = {one->kind,
                                   one->figures.saving,
+                                  one->figures.saving_low,
+                                  one->figures.saving_high,
                                   one->figures.idle,
                                   one->headline,
                                   one->evidence,

@@ -27,7 +27,10 @@ struct advisor {
     struct origins origins;
     struct arena *arena;
     struct scenario change; // see `change`
-    int64_t most_saving;    // a rule may lower this, where the replay would promise too much
+    // A rule may set these.
+    struct scenario bold; // the most that the fix can do, where `change` is not that already
+    double sureness;      // how much of the saving is left under a cautious assumption; 1 at first
+    int64_t most_saving;  // where the simulation would promise too much
 };
 
 enum rule_flags {

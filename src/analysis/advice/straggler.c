@@ -21,11 +21,11 @@ static void correct_others(struct finding *straggler, struct findings *findings)
     VEC_EACH(finding, &findings->list) {
         bool is_its_own = finding->ranks == 1 && finding->rank == straggler->rank;
         if (equals(finding->kind, "exposed_communication") && !is_its_own) {
-            finding->saving -= straggler->saving;
+            reduce_saving(finding, straggler->saving);
             if (finding->saving < findings->time / 50)
                 continue;
         } else if (is_its_own && finding->saving != UNKNOWN) {
-            finding->saving = min_i64(finding->saving, straggler->saving);
+            cap_saving(finding, straggler->saving);
             add_overlap(finding, straggler->kind);
             add_overlap(straggler, finding->kind);
         }
@@ -50,7 +50,7 @@ void add_straggler_finding(struct aggregate *aggregate, struct findings *finding
     if (explain_straggler(aggregate, worst, excesses) && excesses[0].is_host &&
         excesses[0].own - excesses[0].peers > worst->cost / 2)
         finding.place = arena_string(&findings->arena, excesses[0].name);
-    finding.saving = worst->cost;
+    finding.saving = finding.saving_low = finding.saving_high = worst->cost;
     finding.rank = worst->member->rank;
     finding.ranks = (int64_t)stragglers.count;
     finding.headline = arena_format(&findings->arena, "the job waits for %s", text_string(&names));
