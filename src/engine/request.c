@@ -6,6 +6,7 @@ void request_free(struct request *request) {
     vec_free(&request->captures);
     vec_free(&request->command);
     vec_free(&request->options);
+    vec_free(&request->columns);
     filter_free(&request->filter);
     text_free(&request->filter_words);
 }

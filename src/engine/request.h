@@ -38,6 +38,7 @@ struct request {
 
     enum output_format format;
     const char *table, *sort;
+    word_list columns; // each is one or more names, joined by commas
     int64_t limit;     // UNKNOWN if not given
     size_t text_width; // terminal cells that a drawing may fill
 };

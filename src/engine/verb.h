@@ -15,6 +15,7 @@ enum verb_flags {
     VERB_NO_TABLES = 1 << 4,  // prints none, so it takes no --format, --sort or the like
     VERB_KERNEL = 1 << 5,     // its argument names a kernel
     VERB_DAG = 1 << 6,        // it uses the dependency graph
+    VERB_WRITES = 1 << 7,     // its answer is a file
 };
 
 struct engine;

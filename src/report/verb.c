@@ -104,7 +104,7 @@ const struct verb report_verb = {
     .examples = "gpuscope report trace.json.gz --open\n"
                 "gpuscope report run.sqlite run.ncu-rep --output report.html",
     .options = options,
-    .flags = VERB_FILTERS,
+    .flags = VERB_FILTERS | VERB_WRITES,
     .parts = PARTS_USUAL,
     .check = check,
     .reduce = reduce_totals,

@@ -77,7 +77,7 @@ const struct verb export_verb = {
     .examples = "gpuscope export run.nsys-rep --to chrome --step 3 --output step3.json\n"
                 "gpuscope export trace.json.gz --to folded | flamegraph.pl > gpu.svg",
     .options = options,
-    .flags = VERB_FILTERS,
+    .flags = VERB_FILTERS | VERB_WRITES,
     .parts = PARTS_HOST,
     .more_parts = more_parts,
     .check = check,
