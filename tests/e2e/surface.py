@@ -36,7 +36,7 @@ def json_columns(folder):
     asked += [(["record", "--dry-run", "--with", "opencl", "--", "true"], {}), (["doctor"], {})]
     for machine in (nvidia(), nvidia(gpus=0)):
         asked += [(["devices"], machine), (["monitor", "--duration", "10ms"], machine)]
-    asked += [(["monitor", EXAMPLES / "gpus.csv"], {})]
+    asked += [(["monitor", EXAMPLES / "gpus.csv"], {}), (["verbs"], {})]
     found = defaultdict(lambda: defaultdict(dict))
     for words, env in asked:
         line = [BUILD / "list_columns", "--format=json", *words]

@@ -52,6 +52,16 @@ def test_the_json_reference_is_current(columns):
     keep_current(path, written + GENERATED_FROM_HERE + surface.column_reference(columns))
 
 
+def test_the_columns_that_the_program_describes_are_current(columns):
+    lines = [
+        f"{verb} {table} {name} {kind}\n"
+        for verb, tables in sorted(columns.items())
+        for table, kinds in tables.items()
+        for name, kind in kinds.items()
+    ]
+    keep_current(ROOT / "src/cli/columns.txt", "".join(lines))
+
+
 def test_the_json_reference_explains_every_warning():
     section = (ROOT / "docs/json.md").read_text().split("\n## Warnings")[1].split("\n## ")[0]
     explained = set(re.findall(r"^\| `(\w+)` \|", section, re.M))
