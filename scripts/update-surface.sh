@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Adds what is new to tests/surface.txt, docs/verbs.md and docs/json.md. It never pins less.
+# Adds what is new to tests/surface.txt, docs/verbs.md, docs/json.md and src/cli/columns.txt.
+# It never pins less.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 tools=${GPUSCOPE_TOOLS:-$HOME/.cache/gpuscope-dev}
@@ -9,4 +10,4 @@ cmake --preset test > /dev/null
 cmake --build build/test > /dev/null
 GPUSCOPE_UPDATE_SURFACE=1 GPUSCOPE_BUILD=build/test "$tools/python/bin/pytest" --quiet \
     tests/e2e/test_surface.py
-git diff --stat -- tests/surface.txt docs/verbs.md docs/json.md
+git diff --stat -- tests/surface.txt docs/verbs.md docs/json.md src/cli/columns.txt

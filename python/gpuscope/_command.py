@@ -7,15 +7,17 @@ import os
 import subprocess
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
-from typing import Any, Union
+from typing import Any, NamedTuple, Union
 
+from ._display import SHOWN_ROWS, answer_html
 from ._errors import AnswerWarning, Error, GateError, UsageError
 from ._files import program
 
 Word = Union[str, "os.PathLike[str]"]
 Value = Union[Word, int, float, timedelta]
+Option = Union[Value, Sequence[Value], None]
 Rows = list[dict[str, Any]]
 
 _RUN_A_COMMAND = ("record", "monitor")
@@ -30,39 +32,76 @@ class Answer(dict[str, Rows]):
     verb: str
     notes: list[str]
     warnings: list[AnswerWarning]
+    row_counts: dict[str, int]
+
+    def _repr_html_(self) -> str:
+        return answer_html(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """IPython's text, which a notebook saves beside the tables."""
+        printer.pretty(
+            {
+                name: [*rows[:SHOWN_ROWS], ...] if len(rows) > SHOWN_ROWS else rows
+                for name, rows in self.items()
+            }
+        )
 
 
-def run(
-    verb: str,
-    /,
-    *arguments: Word,
-    command: Sequence[Word] = (),
-    **options: Value | Sequence[Value] | None,
-) -> Answer:
+class Outcome(NamedTuple):
+    status: int
+    output: bytes | bytearray
+    messages: str
+
+
+def run(verb: str, /, *arguments: Word, command: Sequence[Word] = (), **options: Option) -> Answer:
     """Runs `gpuscope VERB ARGUMENTS... --OPTION=VALUE... -- COMMAND...`.
 
     `no_cache=True` is `--no-cache`, and `from_=2` is `--from=2`. A list repeats an option, and
     None or False leaves it out. Raises Error, UsageError or GateError; warns with AnswerWarning.
     """
-    if "format" in options:
-        raise UsageError("run() always asks for JSON, so it takes no format")
-    words = [verb, "--format=json", *_options(options), *_operands(verb, arguments, command)]
-    status, output, messages = _execute(words)
-    answer, output = _split_answer(output, verb)
-    lines = messages.splitlines(keepends=True)
+    return ask(execute, verb, arguments, command, options)
+
+
+def ask(
+    answerer: Callable[[list[str]], Outcome],
+    verb: str,
+    arguments: Sequence[Word],
+    command: Sequence[Word],
+    options: dict[str, Option],
+) -> Answer:
+    outcome = answerer(command_line(verb, "json", arguments, command, options))
+    answer, output = _split_answer(outcome.output.decode(errors="replace"), verb)
     if command:
         sys.stdout.write(output)
+        lines = outcome.messages.splitlines(keepends=True)
         sys.stderr.writelines(line for line in lines if not line.startswith(_PREFIX))
     if answer is None:
-        raise _refusal(verb, status, lines)
+        raise refusal(verb, outcome)
+    return checked(answer, outcome.status, ran_a_program=bool(command or options.get("run")))
+
+
+def command_line(
+    verb: str,
+    form: str,
+    arguments: Sequence[Word],
+    command: Sequence[Word],
+    options: dict[str, Option],
+) -> list[str]:
+    if "format" in options:
+        raise UsageError(f"this always asks for {form.upper()}, so it takes no format")
+    return [verb, f"--format={form}", *flags(options), *_operands(verb, arguments, command)]
+
+
+def checked(answer: Answer, status: int, ran_a_program: bool) -> Answer:
+    """Warnings point three calls up, at the user's line."""
     if status != 0:
-        raise _failure(answer, status, ran_a_program=bool(command or options.get("run")))
+        raise _failure(answer, status, ran_a_program)
     for warning in answer.warnings:
-        warnings.warn(warning, stacklevel=2)
+        warnings.warn(warning, stacklevel=4)
     return answer
 
 
-def _options(options: dict[str, Value | Sequence[Value] | None]) -> Iterator[str]:
+def flags(options: dict[str, Option]) -> Iterator[str]:
     for name, given in options.items():
         flag = "--" + name.rstrip("_").replace("_", "-")
         for value in (
@@ -89,42 +128,54 @@ def _operands(verb: str, arguments: Sequence[Word], command: Sequence[Word]) -> 
     return [*logs, "--", *(os.fspath(word) for word in command)] if command else logs
 
 
-def _execute(words: list[str]) -> tuple[int, str, str]:
-    path = program()
+def start(words: list[str], **how: Any) -> subprocess.Popen[bytes]:
+    path, pipe = program(), subprocess.PIPE
     try:
-        process = subprocess.Popen([path, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        return subprocess.Popen([path, *words], stdout=pipe, stderr=pipe, **how)
     except OSError as error:
         raise Error(f"cannot run {path}: {error.strerror}") from error
-    with process:
+
+
+def end(process: subprocess.Popen[bytes]) -> None:
+    """Unlike a kill, this lets it stop its own children and remove its temporary files."""
+    process.terminate()
+    try:
+        process.communicate(timeout=_SECONDS_TO_END)
+    except subprocess.TimeoutExpired:
+        process.kill()
+
+
+def execute(words: list[str]) -> Outcome:
+    with start(words) as process:
         try:
             output, messages = process.communicate()
         except BaseException:
-            # Unlike a kill, this lets it stop its own children and remove its temporary files.
-            process.terminate()
-            try:
-                process.communicate(timeout=_SECONDS_TO_END)
-            except subprocess.TimeoutExpired:
-                process.kill()
+            end(process)
             raise
-    return process.returncode, output.decode(errors="replace"), messages.decode(errors="replace")
+    return Outcome(process.returncode, output, messages.decode(errors="replace"))
+
+
+def answer_of(found: dict[str, Any]) -> Answer:
+    answer = Answer(found.get("tables", {}))
+    answer.verb, answer.notes, answer.row_counts = found["verb"], found["notes"], found["row_counts"]
+    answer.warnings = [
+        AnswerWarning(w["message"], w["code"], w["count"]) for w in found["warnings"]
+    ]
+    return answer
 
 
 def _split_answer(output: str, verb: str) -> tuple[Answer | None, str]:
     """The answer, if there is one, and what a program printed before it."""
-    start = output.rfind(f'{{"schema": 1, "verb": "{verb}"')
+    at = output.rfind(f'{{"schema": 1, "verb": "{verb}"')
     try:
-        found = json.loads(output[start:] if start >= 0 else "")
+        found = json.loads(output[at:] if at >= 0 else "")
     except ValueError:
         return None, output
-    answer = Answer(found["tables"])
-    answer.verb, answer.notes = verb, found["notes"]
-    answer.warnings = [
-        AnswerWarning(w["message"], w["code"], w["count"]) for w in found["warnings"]
-    ]
-    return answer, output[:start]
+    return answer_of(found), output[:at]
 
 
-def _refusal(verb: str, status: int, lines: list[str]) -> Error:
+def refusal(verb: str, outcome: Outcome) -> Error:
+    status, lines = outcome.status, outcome.messages.splitlines(keepends=True)
     if status == 0:
         return UsageError(
             f"'{verb}' gave no tables; it must be a verb, with an output file if it writes one"

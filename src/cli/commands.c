@@ -3,7 +3,8 @@
 #include "cli/commands.h"
 
 // Those that do more than ask the engine.
-#define OTHER_VERBS(X) X(record) X(devices) X(monitor) X(doctor) X(shell) X(report)
+#define OTHER_VERBS(X)                                                                             \
+    X(record) X(devices) X(monitor) X(doctor) X(shell) X(report) X(verbs) X(skill)
 OTHER_VERBS(DECLARE_VERB)
 #define LIST_VERB(name) &name##_verb,
 
@@ -42,8 +43,9 @@ static const struct option_spec filter_options[] = {
 };
 
 static const struct option_spec output_options[] = {
-    {"--format", "FORMAT", "how to print the answer", "text|json|csv|markdown"},
+    {"--format", "FORMAT", "how to print the answer", "text|json|csv|markdown|arrow"},
     {"--table", "NAME", "print only this table"},
+    {"--columns", "NAMES", "print only these columns, such as short_name,total_ns"},
     {"--sort", "COLUMN", "numbers from the largest, names from A; COLUMN:asc or :desc to choose"},
     {"--limit", "N", "rows per table; 0 is all, and only text is cut by default"},
     {0},
@@ -63,3 +65,10 @@ const struct option_group option_groups[] = {
     {"Reading", reading_options, 0, VERB_NO_CAPTURE},
     {0},
 };
+
+bool is_shadowed(const struct verb *verb, const struct option_spec *shared) {
+    for (const struct option_spec *own = verb->options; own && own->name; own++)
+        if (equals(own->name, shared->name) && !own->choices)
+            return true;
+    return false;
+}

@@ -22,3 +22,12 @@ static inline bool verb_takes(const struct verb *verb, const struct option_group
     return (verb->flags & group->needed_flags) == group->needed_flags &&
            !(verb->flags & group->barring_flags);
 }
+
+// Whether it answers from captures with tables, and neither writes a file nor runs a program.
+static inline bool verb_only_reads(const struct verb *verb) {
+    return !(verb->flags & (VERB_COMMAND | VERB_NO_CAPTURE | VERB_NO_TABLES | VERB_WRITES));
+}
+
+// Whether an option of the verb's own has taken the name. One with choices leaves numbers to the
+// shared one, as export's --to does.
+bool is_shadowed(const struct verb *verb, const struct option_spec *shared);

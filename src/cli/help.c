@@ -66,13 +66,14 @@ void add_option_synopsis(struct text *out, const struct option_spec *spec) {
                     spec->choices ? spec->choices : spec->value_name);
 }
 
-static void add_options(struct text *out, const char *title, const struct option_spec *specs,
-                        size_t width) {
+static void add_options(struct text *out, const struct verb *verb, const char *title,
+                        const struct option_spec *specs, size_t width) {
     text_format(out, "\n%s\n", title);
-    for (; specs->name; specs++) {
+    for (const struct option_spec *spec = specs; spec->name; spec++) {
         SCOPED(text_free) struct text synopsis = {0};
-        add_option_synopsis(&synopsis, specs);
-        add_entry(out, synopsis.bytes, specs->help, OPTION_COLUMN, width);
+        add_option_synopsis(&synopsis, spec);
+        if (specs == verb->options || !is_shadowed(verb, spec))
+            add_entry(out, synopsis.bytes, spec->help, OPTION_COLUMN, width);
     }
 }
 
@@ -90,10 +91,10 @@ static void add_verb_help(struct text *out, const struct verb *verb, size_t widt
     for (char *rest = examples, *line; (line = strsep(&rest, "\n"));)
         text_format(out, "  %s\n", line);
     if (verb->options)
-        add_options(out, "Options", verb->options, width);
+        add_options(out, verb, "Options", verb->options, width);
     for (const struct option_group *group = option_groups; group->title; group++)
         if (verb_takes(verb, group))
-            add_options(out, group->title, group->options, width);
+            add_options(out, verb, group->title, group->options, width);
     if (verb->flags & VERB_FILTERS) {
         text_add(out, "\n");
         add_wrapped(out, pattern_help, 0, width);

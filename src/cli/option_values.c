@@ -50,6 +50,8 @@ bool apply_shared_option(struct request *request, const struct option_spec *spec
         request->format = (enum output_format)choice_index(spec->choices, value);
     else if (equals(name, "--table"))
         request->table = value;
+    else if (equals(name, "--columns"))
+        vec_push(&request->columns, value);
     else if (equals(name, "--sort"))
         request->sort = value;
     else if (equals(name, "--limit"))

@@ -83,3 +83,7 @@ void watch_memory_cap(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_watching);
 }
+
+int64_t usable_memory(void) {
+    return min_i64(find_cap(), sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+}

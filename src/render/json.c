@@ -56,10 +56,53 @@ static void write_table(FILE *out, struct text *pending, const struct table *tab
     text_add_char(pending, ']');
 }
 
+static void add_opening(struct text *out, const struct result *result) {
+    text_format(out, "{\"schema\": %d, \"verb\": ", SCHEMA_VERSION);
+    add_json_string(out, result->verb ? result->verb : "");
+}
+
+static void add_row_counts(struct text *out, const struct result *result,
+                           const struct table *only) {
+    text_add(out, ",\n \"row_counts\": {");
+    const char *separator = "";
+    VEC_EACH(table, &result->tables) {
+        if (only && *table != only)
+            continue;
+        text_add(out, separator);
+        add_json_string(out, (*table)->name);
+        text_format(out, ": %zu", table_rows(*table) + (*table)->omitted_rows);
+        separator = ", ";
+    }
+    text_add_char(out, '}');
+}
+
+static void add_closing(struct text *out, const struct result *result, const struct table *only) {
+    add_row_counts(out, result, only);
+    text_add(out, ",\n \"notes\": [");
+    VEC_EACH(note, &result->notes) {
+        text_add(out, note == result->notes.items ? "\n  " : ",\n  ");
+        add_json_string(out, *note);
+    }
+    text_add(out, "],\n \"warnings\": [");
+    VEC_EACH(warning, &result->warnings) {
+        text_add(out, warning == result->warnings.items ? "\n  {\"code\": " : ",\n  {\"code\": ");
+        add_json_string(out, warning->code);
+        text_format(out, ", \"count\": %lld, \"message\": ", (long long)warning->count);
+        add_json_string(out, warning->message);
+        text_add_char(out, '}');
+    }
+    text_add(out, "]}\n");
+}
+
+void add_json_without_rows(struct text *out, const struct result *result,
+                           const struct table *only) {
+    add_opening(out, result);
+    add_closing(out, result, only);
+}
+
 void render_json(FILE *out, const struct result *result, const struct render_options *options) {
     SCOPED(text_free) struct text pending = {0};
-    text_format(&pending, "{\"schema\": %d, \"verb\": ", SCHEMA_VERSION);
-    add_json_string(&pending, result->verb ? result->verb : "");
+    add_opening(&pending, result);
     text_add(&pending, ",\n \"tables\": {");
     const char *separator = "\n  ";
     VEC_EACH(table, &result->tables) {
@@ -69,20 +112,7 @@ void render_json(FILE *out, const struct result *result, const struct render_opt
         write_table(out, &pending, *table);
         separator = ",\n  ";
     }
-    text_add(&pending, "},\n \"notes\": [");
-    VEC_EACH(note, &result->notes) {
-        text_add(&pending, note == result->notes.items ? "\n  " : ",\n  ");
-        add_json_string(&pending, *note);
-    }
-    text_add(&pending, "],\n \"warnings\": [");
-    VEC_EACH(warning, &result->warnings) {
-        text_add(&pending,
-                 warning == result->warnings.items ? "\n  {\"code\": " : ",\n  {\"code\": ");
-        add_json_string(&pending, warning->code);
-        text_format(&pending, ", \"count\": %lld, \"message\": ", (long long)warning->count);
-        add_json_string(&pending, warning->message);
-        text_add_char(&pending, '}');
-    }
-    text_add(&pending, "]}\n");
+    text_add_char(&pending, '}');
+    add_closing(&pending, result, options->only);
     flush(out, &pending);
 }

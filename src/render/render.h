@@ -6,7 +6,11 @@
 #include "base/json_text.h"
 #include "table/result.h"
 
-enum output_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_MARKDOWN };
+enum output_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_MARKDOWN, FORMAT_ARROW };
+
+static inline bool prints_one_table(enum output_format format) {
+    return format == FORMAT_CSV || format == FORMAT_ARROW;
+}
 
 struct render_options {
     enum output_format format;
@@ -20,9 +24,12 @@ void render_text(FILE *out, const struct result *result, const struct render_opt
 void render_json(FILE *out, const struct result *result, const struct render_options *options);
 void render_csv(FILE *out, const struct result *result, const struct render_options *options);
 void render_markdown(FILE *out, const struct result *result, const struct render_options *options);
+void render_arrow(FILE *out, const struct result *result, const struct render_options *options);
 
 // Pieces for other renderers.
 void add_json_cell(struct text *out, const struct cell *cell);
+// What render_json writes, but for "tables". `only` may be NULL.
+void add_json_without_rows(struct text *out, const struct result *result, const struct table *only);
 // A cell as people read it: "7.85 ms", "12,345", "-". Safe for a terminal.
 void add_shown_cell(struct text *out, const struct column *column, const struct cell *cell);
 void add_heading(struct text *out, const struct column *column);

@@ -116,6 +116,28 @@ void table_sort(struct table *table, size_t column, bool descending) {
     table->cells.capacity = table->cells.count = rows * width;
 }
 
+void table_pick(struct table *table, const size_t *columns, size_t count) {
+    struct column *picked = arena_allocate(table->arena, count * sizeof *picked);
+    for (size_t i = 0; i < count; i++) {
+        picked[i] = table->columns[columns[i]];
+        picked[i].flags &= ~(unsigned)(DATA_ONLY | OPTIONAL | SPARSE | INDENTS);
+        if (table->layout == LAYOUT_PROSE && picked[i].type == COLUMN_TEXT)
+            picked[i].flags |= WRAPS;
+    }
+    size_t rows = table_rows(table);
+    OWNED struct cell *cells = NEW(struct cell, count);
+    for (size_t row = 0; row < rows; row++) {
+        for (size_t i = 0; i < count; i++)
+            cells[i] = *table_cell(table, row, columns[i]);
+        memcpy(table->cells.items + row * count, cells, count * sizeof *cells);
+    }
+    // A paragraph would show the first without its heading, and leave out unknown values.
+    table->layout = table->layout == LAYOUT_PROSE ? LAYOUT_GRID : table->layout;
+    table->columns = picked;
+    table->column_count = count;
+    table->cells.count = rows * count;
+}
+
 void table_cut(struct table *table, size_t limit) {
     size_t rows = table_rows(table);
     if (limit > 0 && rows > limit) {

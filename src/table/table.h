@@ -104,5 +104,7 @@ static inline const struct cell *table_cell(const struct table *table, size_t ro
 int table_find_column(const struct table *table, const char *name);
 // Stable; nulls come last either way.
 void table_sort(struct table *table, size_t column, bool descending);
+// Keeps these distinct columns, in this order, and has text show them all.
+void table_pick(struct table *table, const size_t *columns, size_t count);
 // Keeps the first `limit` rows, and counts the rest as omitted. 0 keeps all.
 void table_cut(struct table *table, size_t limit);

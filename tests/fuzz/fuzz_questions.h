@@ -41,6 +41,7 @@ static inline void render_every_way(const struct result *result) {
     render_json(stdout, result, &options);
     render_csv(stdout, result, &options);
     render_markdown(stdout, result, &options);
+    render_arrow(stdout, result, &options);
 }
 
 static inline void ask(const struct profile *profile, const char *const *words) {

@@ -1,4 +1,10 @@
 // Each shell's script is the verb table in that shell's words, followed by completion.SHELL.
+
+#include "base/memory.h"
+#include "base/vec.h"
+#include "engine/request.h"
+#include "engine/verb.h"
+
 #include "manual.h"
 
 extern const char completion_bash[], completion_zsh[], completion_fish[];
@@ -13,7 +19,7 @@ static enum offer offer_for(const char *placeholder) {
 }
 
 static enum offer offer_for_operands(const struct verb *verb) {
-    if (!verb->operands)
+    if (!verb->operands || verb->flags & VERB_NO_CAPTURE)
         return verb->flags & VERB_NO_CAPTURE ? OFFER_NOTHING : OFFER_FILES;
     if (starts_with(verb->operands, "--"))
         return OFFER_NOTHING;

@@ -8,6 +8,7 @@
 #include "cli/help.h"
 #include "cli/parse.h"
 #include "cli/run.h"
+#include "cli/shell/confinement.h"
 #include "cli/shell/session.h"
 #include "cli/shell/worker.h"
 #include "engine/engine.h"
@@ -180,12 +181,14 @@ static int answer_verb(void *context) {
         filter_inherit(&request->filter, &session->filter);
     if (!request->verb->run)
         request->captures = session->captures;
-    return run_request(&session->engine, request);
+    if (session->channel >= 0)
+        close(session->channel); // so that Python sees at once if the shell dies
+    return (session->channel < 0 ? run_at_prompt : run_request)(&session->engine, request);
 }
 
 // What a worker derives ends with it, so what later commands can share is derived first.
 static int answer_in_worker(struct job *job) {
-    if (job->request.verb->flags & VERB_DAG)
+    if (job->request.verb->flags & VERB_DAG && job->session->engine.is_loaded)
         engine_derive(&job->session->engine);
     return run_in_worker(answer_verb, job);
 }
@@ -194,11 +197,13 @@ static bool check_verb(const struct session *session, const struct verb *verb,
                        struct error *error) {
     if (equals(verb->name, "shell"))
         return error_usage(error, "this is the shell already; `load` adds a capture");
-    return verb->run || session->engine.profile.sources.count > 0 ||
+    if (is_confined() && !verb_only_reads(verb))
+        return error_usage(error, "%s does more than read captures", verb->name);
+    return verb->run || session->captures.count > 0 ||
            error_set(error, "nothing is loaded yet: load CAPTURE...");
 }
 
-static int run_verb(struct session *session, const word_list *words) {
+int run_verb(struct session *session, const word_list *words) {
     struct job job = {session};
     const struct request *request = &job.request;
     struct error error;

@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include "base/number.h"
+#include "cli/shell/channel.h"
 #include "cli/shell/line_editor.h"
 #include "cli/shell/worker.h"
+#include "engine/job.h"
 #include "engine/load.h"
 #include "render/fit.h"
 #include "render/terminal.h"
@@ -82,28 +84,43 @@ static int follow_script(struct session *session) {
     return failure;
 }
 
-bool run_shell(const struct request *request, int *status, struct error *error) {
-    struct session session = {request};
-    const word_list *paths = &request->captures;
+static bool is_too_large(const struct session *session) {
+    int64_t bytes = 0;
+    VEC_EACH(file, &session->engine.captures.files)
+        bytes += file->bytes;
+    return is_a_job(&session->engine.captures) && bytes > session->most_job_bytes;
+}
+
+static bool load_captures_of(struct session *session, struct error *error) {
+    const struct request *request = session->request;
     SCOPED(selection_free) struct selection trial = {0};
-    bool is_ready = check_shell_captures(request, error) &&
-                    engine_open(&session.engine, request, *paths, error) &&
-                    engine_load(&session.engine, request, PARTS_USUAL, error) &&
-                    selection_make(&trial, &session.engine.profile, &request->filter, error);
-    selection_free(&trial);
+    return engine_open(&session->engine, request, request->captures, error) &&
+           (is_too_large(session) ||
+            (engine_load(&session->engine, request, PARTS_USUAL, error) &&
+             selection_make(&trial, &session->engine.profile, &request->filter, error)));
+}
+
+bool run_shell(const struct request *request, int *status, struct error *error) {
+    struct session session = {request, .channel = -1, .most_job_bytes = INT64_MAX};
+    const word_list *paths = &request->captures;
+    bool is_ready = open_channel(&session, error) && check_shell_captures(request, error) &&
+                    load_captures_of(&session, error);
     VEC_EACH(path, paths)
         vec_push(&session.captures, *path);
     filter_extend(&session.filter, &request->filter, NULL);
     *status = EXIT_DONE;
     if (is_ready) {
         survive_interrupts();
-        if (isatty(STDIN_FILENO))
+        if (session.channel >= 0)
+            follow_channel(&session);
+        else if (isatty(STDIN_FILENO))
             converse(&session);
         else
             *status = follow_script(&session);
     }
     engine_free(&session.engine);
     vec_free(&session.captures);
+    vec_free(&session.roots);
     filter_free(&session.filter);
     arena_free(&session.arena);
     return is_ready;

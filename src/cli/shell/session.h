@@ -11,6 +11,10 @@ struct session {
     struct filter filter;
     struct arena arena; // the filter's patterns and the captures' paths
     bool is_over;
+
+    int channel; // or -1 where commands come from standard input
+    word_list roots;
+    int64_t most_job_bytes; // a larger job is not held, but read rank by rank for each command
 };
 
 // Commands that only the shell has.
@@ -30,8 +34,9 @@ bool run_shell(const struct request *request, int *status, struct error *error);
 bool check_shell_captures(const struct request *request, struct error *error);
 // Prints one line on what is loaded.
 void describe_profile(const struct profile *profile);
-// Returns the command's exit status.
+// Both return the command's exit status.
 int run_line(struct session *session, const char *line);
+int run_verb(struct session *session, const word_list *words);
 
 // Adds to `filter`: patterns join those that it has, and a number or a time replaces its own.
 void filter_extend(struct filter *filter, const struct filter *more, struct arena *arena);

@@ -40,6 +40,7 @@ const struct verb save_verb = {
     .examples = "gpuscope save trace.json.gz --output run.gpuscope\n"
                 "gpuscope save run.nsys-rep counters.ncu-rep --output run.gpuscope",
     .options = options,
+    .flags = VERB_WRITES,
     .parts = PARTS_ALL,
     .check = check,
     .answer = answer,
