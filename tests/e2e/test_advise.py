@@ -41,13 +41,13 @@ def varied(seed, fault):
 
 
 def is_diagnosed(path, settings):
-    """Whether the planted fault ranks first, with its true saving to within a tenth."""
+    """Whether the planted fault ranks first, with its true saving in the range that is given."""
     faulty = tracegen.write(path, settings)
     saving = faulty.span_ns - tracegen.simulate(replace(settings, fault=None)).span_ns
-    found = findings(path, "--no-cache")
-    return [(f["kind"], f["saving_ns"]) for f in found[:1]] == [
-        (settings.fault, pytest.approx(saving, rel=0.1))
-    ]
+    return [
+        (f["kind"], 0.9 * f["saving_ns"] <= saving <= 1.1 * f["saving_high_ns"])
+        for f in findings(path, "--no-cache")[:1]
+    ] == [(settings.fault, True)]
 
 
 @pytest.mark.parametrize("fault", tracegen.FAULTS)
@@ -79,6 +79,14 @@ def test_a_healthy_run_gets_no_finding(tmp_path, seed):
     (verdict,) = rows("verdict", "summary", path)
     assert verdict["kind"] is None
     assert verdict["verdict"].startswith("No known fault. The time is set by kernels")
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", [*tracegen.LOOK_ALIKES, *tracegen.QUIRKS])
+def test_a_healthy_look_alike_gets_no_finding(tmp_path, name, seed):
+    change = {"quirk" if name in tracegen.QUIRKS else "look_alike": name}
+    tracegen.write(tmp_path / "trace.json", replace(varied(seed, None), **change))
+    assert findings(tmp_path / "trace.json") == []
 
 
 @pytest.mark.parametrize("stacks", [True, False])
@@ -123,7 +131,7 @@ def test_wide_gaps_between_queued_kernels_count_as_launch_cost(scene):
         scene.kernel("tiny", 5 + 10 * index, 7 + 10 * index, scene.launch(2 * index))
     (finding,) = findings(scene.write())
     assert finding["kind"] == "host_bound"
-    assert finding["saving_ns"] == pytest.approx(199 * (8 - 2) * US, rel=0.02)
+    assert finding["saving_ns"] == pytest.approx(199 * (8 - 1) * US, rel=0.03)
 
 
 def test_host_time_that_is_spread_out_blames_no_one_operator(scene):
@@ -252,6 +260,11 @@ def test_a_code_object_shows_which_kernel_spills(scene, tmp_path):
         ("nsys/h100-2gpu-before.sqlite", "blocking_sync"),
         ("nsys/a100-2026-no-kernels.sqlite", "missing_data"),
         ("kineto/mi300-torch-compile.json.gz", "low_efficiency"),  # attention at half mm's rate
+        ("advice/resnet50-no-workers.json.gz", "input_pipeline"),  # its fix was measured
+        ("advice/mi300-owlv2.json.gz", "input_pipeline"),  # SciPy resizes each image
+        ("kineto/v100-large-timestamps.json.gz", "fp32_math"),
+        ("kineto/two-ranks", "missing_data"),  # its waits were trimmed away
+        ("advice/graphs-after.json.gz", None),
         ("kineto/mi300-vllm-decode-graph.json.gz", None),  # busy throughout
     ],
 )

@@ -73,7 +73,7 @@ def assert_replay_matches(path, tolerance=0.01):
     assert sum(row["time_ns"] for row in tables["contributors"]) == length
     for step in tables["steps"]:
         times = [value for name, value in step.items() if name.endswith("_ns")]
-        assert sum(times) == 2 * step["duration_ns"]
+        assert sum(times) - step["duration_ns"] == 2 * step["period_ns"]
 
 
 @pytest.mark.parametrize("name", REAL_TIMELINES)
@@ -107,7 +107,7 @@ def test_a_senseless_timeline_still_replays_and_adds_up(scene, seed):
     """Calls and work at random times, so that any order of cause and effect occurs."""
     chance = random.Random(seed)
     others = ["cudaStreamSynchronize", "cudaDeviceSynchronize", "cudaEventSynchronize", "cudaFree"]
-    others += ["cudaEventRecord", "cudaStreamWaitEvent", "cudaMalloc"]
+    others += ["cudaEventRecord", "cudaStreamWaitEvent", "cudaMalloc", *["cudaEventQuery"] * 4]
     free_at = dict.fromkeys(range(3), 0)
     for step in range(3):
         scene.region(f"ProfilerStep#{step}", 3000 * step, 3000 * step + 2990)
@@ -129,9 +129,20 @@ def test_a_senseless_timeline_still_replays_and_adds_up(scene, seed):
             scene.kernel(name, start, stop, call, stream=stream)
     path = scene.write()
     assert_replay_matches(path, tolerance=0)
-    changes = "--speedup", "gemm=3", "--remove", "aten::add", "--no-sync", "--no-launch-overhead"
+    changes = (
+        "--speedup",
+        "gemm=3",
+        "--remove",
+        "aten::add",
+        "--no-sync",
+        "--no-launch-overhead",
+        "--graphs",
+    )
     assert prediction(path, *changes)["predicted_ns"] > 0
-    assert all(0 < row["saving_pct"] <= 100 for row in rows("findings", "advise", path))
+    for row in rows("findings", "advise", path):
+        if row["kind"] != "missing_data":
+            assert 0 <= row["saving_low_ns"] <= row["saving_ns"] <= row["saving_high_ns"]
+            assert row["saving_pct"] <= 100
 
 
 @pytest.mark.parametrize(
@@ -171,12 +182,13 @@ def with_a_sync(scene):
     scene.call("cudaStreamSynchronize", 10, 1008)
     scene.frame("train.py(7): log", 1008, 1308)
     scene.kernel("second", 1313, 1813, scene.launch(1308))
+    scene.call("cudaStreamSynchronize", 1310, 1816)
     return scene.write()
 
 
 def test_the_parts_of_a_path(scene):
     path = with_a_sync(scene)
-    assert parts_us(path) == {"host": 301, "launch_latency": 4, "kernels": 1500, "sync_latency": 3}
+    assert parts_us(path) == {"host": 486, "launch_latency": 8, "kernels": 1500, "sync_latency": 6}
     costs = {r["name"]: r["time_ns"] / US for r in rows("contributors", "critical-path", path)}
     assert (costs["first"], costs["second"], costs["train.py(7): log"]) == (1000, 500, 300)
 
@@ -187,14 +199,16 @@ def test_the_path_of_a_step_adds_up_to_its_duration(scene):
 
 def test_the_chain_has_no_holes(scene):
     chain = rows("chain", "critical-path", with_a_sync(scene), "--chain")
-    order = ["kernels", "sync_latency", "host", "launch_latency", "kernels"]
+    launch = ["host", "launch_latency", "kernels"]
+    order = [*launch, "sync_latency", *launch, "sync_latency", "host"]
     assert [piece["part"] for piece in chain] == order
     ends = [piece["start_ns"] + piece["time_ns"] for piece in chain]
-    assert [piece["start_ns"] for piece in chain] == [5 * US, *ends[:-1]]
+    assert [piece["start_ns"] for piece in chain] == [0, *ends[:-1]]
 
 
 def test_without_the_sync_host_code_is_hidden(scene):
-    assert saving_us(with_a_sync(scene), "--no-sync") == pytest.approx(308, abs=2)
+    # The kernels then run back to back, and the host's 486 us fit beside them.
+    assert saving_us(with_a_sync(scene), "--no-sync") == pytest.approx(2000 - 1506, abs=2)
 
 
 def test_a_faster_kernel_gains_nothing_in_a_host_bound_run(scene):

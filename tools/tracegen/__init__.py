@@ -7,11 +7,13 @@ It shares no code with gpuscope, so its answers are an independent check of gpus
 
 from .answers import Answers, Total
 from .generate import simulate, sized, true_saving_ns, write, write_job
-from .settings import FAULTS, GPUS, Settings
+from .settings import FAULTS, GPUS, LOOK_ALIKES, QUIRKS, Settings
 
 __all__ = [
     "FAULTS",
     "GPUS",
+    "LOOK_ALIKES",
+    "QUIRKS",
     "Answers",
     "Settings",
     "Total",

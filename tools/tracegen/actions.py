@@ -73,6 +73,16 @@ class Synchronize:
 
 
 @dataclass(frozen=True)
+class Poll:
+    """One query of an event."""
+
+
+@dataclass(frozen=True)
+class ProfilerOverhead:
+    duration: float
+
+
+@dataclass(frozen=True)
 class AllocatorCall:
     name: str  # cudaMalloc, or cudaFree, which first waits for the device
     duration: float
@@ -94,6 +104,8 @@ Action = (
     | Record
     | Wait
     | Synchronize
+    | Poll
+    | ProfilerOverhead
     | AllocatorCall
     | Allocate
 )

@@ -41,6 +41,7 @@ class Machine:
         self.now = self.thread = self.correlation = self.range_count = self.step = 0
         self.open: dict[int, list[OpenRange]] = defaultdict(list)
         self.free_at: dict[int, int] = defaultdict(int)  # by stream
+        self.started_at: dict[int, int] = defaultdict(int)  # the same, for its last kernel
         self.events: dict[int, tuple[int, int, int]] = {}  # time, stream, the record's correlation
         self.work: list[tuple[int, int, int]] = []
         self.allocated = self.reserved = WEIGHT_BYTES
@@ -92,6 +93,20 @@ class Machine:
                 self.events[action.event] = time, action.stream, self.correlation
             case act.Wait() if action.event in self.events:
                 self.wait(action)
+            case act.Poll():
+                self.call("cudaEventQuery", self.now + self.noisy(1500))
+            case act.ProfilerOverhead():
+                start, self.now = self.now, self.now + self.noisy(action.duration)
+                if self.writer:
+                    place, name = self.writer.reserve(), "Activity Buffer Request"
+                    self.writer.range(place, "overhead", name, 0, start, self.now, '"Ev Idx": 0')
+            case act.Synchronize() if self.settings.quirk == "polling":
+                while self.now < self.free_at[action.stream]:
+                    self.call("cudaStreamQuery", self.now + self.noisy(1500))
+                    self.now += self.noisy(20_000)
+                self.call("cudaStreamQuery", self.now + self.noisy(1500))
+            case act.Synchronize() if self.settings.quirk == "rocm_copies":
+                pass  # the copy before it has waited
             case act.Synchronize():
                 done = max(self.now, self.free_at[action.stream]) + self.noisy(WAKE_UP_NS)
                 self.sync_record("Stream Sync", action.stream, done)
@@ -181,7 +196,9 @@ class Machine:
             self.answers.collectives.append(Collective(size, last - start, transfer))
         else:
             end = start + self.noisy(launch.duration * factor * self.kernel_factor)
-        self.free_at[launch.stream] = end
+        if self.settings.quirk == "dependent_launch" and "gemm" not in launch.name:
+            start = min(start, max(self.started_at[launch.stream] + 5000, call_end))
+        self.started_at[launch.stream], self.free_at[launch.stream] = start, end
         self.work.append((start, end, COMMUNICATION if launch.reduced_elements else COMPUTE))
         self.attribute(launch.name, end - start)
         if self.writer:
@@ -226,10 +243,14 @@ class Machine:
         end = self.free_at[copy.stream] = start + self.noisy(1500 + copy.size / rate)
         self.work.append((start, end, TRANSFER))
         self.answers.transfers[copy.direction].add(end - start)
+        stream = copy.stream
+        if self.settings.quirk == "rocm_copies" and copy.direction == "DtoH":
+            stream, api, call_end = 0, "hipMemcpyWithStream", end - WAKE_UP_NS
+            name = "Memcpy DtoH (Device -> Host)"
         if self.writer:
             bandwidth = copy.size / (end - start)
             members = f'"bytes": {copy.size}, "memory bandwidth (GB/s)": {bandwidth:.4f}'
-            self.writer.on_gpu(category, name, copy.stream, (start, end), self.next_ids(), members)
+            self.writer.on_gpu(category, name, stream, (start, end), self.next_ids(), members)
         self.call(api, end + WAKE_UP_NS if copy.pageable else call_end)
 
     def allocate(self, block: act.Allocate) -> None:

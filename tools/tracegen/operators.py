@@ -32,14 +32,14 @@ ELEMENT_BYTES = 2
 GRADIENTS_READY, GRADIENTS_REDUCED = 2, 3
 
 
-def describe(inputs: Sequence[Input]) -> str:
+def describe(inputs: Sequence[Input], element: str) -> str:
     def strides(shape: Shape) -> list[int]:
         return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
     shapes = [() if isinstance(item, str) else item for item in inputs]
     members = {
         "Concrete Inputs": [item if isinstance(item, str) else "" for item in inputs],
-        "Input type": ["Scalar" if isinstance(item, str) else "c10::BFloat16" for item in inputs],
+        "Input type": ["Scalar" if isinstance(item, str) else element for item in inputs],
         "Input Strides": [strides(shape) for shape in shapes],
         "Input Dims": shapes,
     }
@@ -85,9 +85,14 @@ class Script:
 
     @contextmanager
     def op(
-        self, name: str, *inputs: Input, flops: int = 0, sequence: int | None = None
+        self,
+        name: str,
+        *inputs: Input,
+        flops: int = 0,
+        sequence: int | None = None,
+        element: str = "c10::BFloat16",
     ) -> Iterator[None]:
-        arguments = describe(inputs) if inputs and self.settings.shapes else ""
+        arguments = describe(inputs, element) if inputs and self.settings.shapes else ""
         with self._range(Enter("cpu_op", name, arguments, flops, sequence), 2400):
             yield
 
@@ -135,12 +140,17 @@ class Script:
         if slowness > 1:
             name = f"cutlass_75_tensorop_bf16_s1688gemm_bf16_128x128_{layout}_align1"
             name = f"void cutlass::Kernel2<{name}>({name}::Params)"
-        duration = flops / (self.gpu.peak_flops * GEMM_EFFICIENCY) * 1e9 * slowness
+        peak, element = self.gpu.peak_flops, "c10::BFloat16"
+        if self.settings.fault == "fp32_math":
+            name, peak, element = f"ampere_sgemm_128x128_{layout}", self.gpu.peak_fp32, "float"
+        if self.settings.look_alike == "tf32_math":
+            name, peak, element = name.replace("bf16", "tf32"), peak / 2, "float"
+        duration = flops / (peak * GEMM_EFFICIENCY) * 1e9 * slowness
         # Small outputs are split along k, as cuBLAS does, to fill the device.
         tiles = math.ceil(m / 128) * math.ceil(n / 128)
         blocks = tiles * math.ceil(4 * self.gpu.sms / tiles)
         inputs: list[Input] = [(n,), (m, k), (k, n), "1", "1"] if bias else [(m, k), (k, n)]
-        with self.op("aten::addmm" if bias else "aten::mm", *inputs, flops=flops):
+        with self.op("aten::addmm" if bias else "aten::mm", *inputs, flops=flops, element=element):
             self.do(Launch(name, duration, blocks, 256, 120, 65_536))
 
     def attention(self, shape: Shape, backward: bool) -> None:
@@ -158,6 +168,22 @@ class Script:
         blocks = batch * heads * length // 128
         with self.op(name, *inputs, flops=flops):
             self.do(Launch(f"void pytorch_flash::{kernel}", duration, blocks, 256, 128, 49_152))
+
+    def softmax(self, shape: Shape) -> None:
+        with self.op("aten::_softmax", shape, "-1", "False"):
+            self.stream_through("softmax_warp_forward<c10::BFloat16, 10>(int)", shape, 2)
+
+    def unfused_attention(self, shape: Shape) -> None:
+        batch, heads, length, width = shape
+        tall, wide = (batch * heads, length, width), (batch * heads, width, length)
+        scores = (batch * heads, length, length)
+        flops = 2 * math.prod(scores) * width
+        for operands in (tall, wide), (scores, tall):
+            with self.op("aten::bmm", *operands, flops=flops):
+                self.stream_through("ampere_bf16_s16816gemm_bf16_128x128_nn", scores, 1)
+            if operands[0] == tall:
+                self.elementwise("aten::mul", "MulFunctor", scores, 1)
+                self.softmax(scores)
 
     def item(self) -> None:
         with (

@@ -15,6 +15,8 @@ from .actions import (
     AllocatorCall,
     Copy,
     Launch,
+    Poll,
+    ProfilerOverhead,
     Record,
     SwitchThread,
     Think,
@@ -55,7 +57,10 @@ class Program:
     def actions(self, step: int, rank: int) -> list[Action]:
         """The body of a step, counted from 1."""
         fault = self.settings.fault
-        if step != {"warmup": 1, "one_off_stall": self.stalled_step}.get(fault or "", step):
+        if self.settings.look_alike == "profiler_stall":
+            fault = "profiler_stall"
+        once = {"warmup": 1} | dict.fromkeys(("one_off_stall", "profiler_stall"), self.stalled_step)
+        if step != once.get(fault or "", step):
             fault = None
         straggles = rank == self.settings.straggler and self.settings.straggler_cause == "host"
         if (fault, straggles) not in self._scripts:
@@ -132,9 +137,14 @@ class Step(Script):
             name = "ScaledDotProductFlashAttentionBackward0"
             sequence = self.differentiate(name, lambda: self.attention(shape, backward=True))
             name = "aten::scaled_dot_product_attention"
-            with self.op(name, shape, shape, shape, "", "0.", "True", sequence=sequence):
-                self.keep(self.hidden)
-                self.attention(shape, backward=False)
+            if self.fault == "unfused_attention":
+                with self.frame(FAULTS["unfused_attention"]):
+                    self.keep(self.hidden)
+                    self.unfused_attention(shape)
+            else:
+                with self.op(name, shape, shape, shape, "", "0.", "True", sequence=sequence):
+                    self.keep(self.hidden)
+                    self.attention(shape, backward=False)
             self.linear(width, width)
 
     def position_gate(self) -> None:
@@ -171,6 +181,12 @@ class Step(Script):
                 lambda: self.elementwise("aten::gelu_backward", "GeluBackwardFunctor", shape, 2)
             )
             self.elementwise("aten::gelu", "GeluFunctor", shape, 1)
+            if self.settings.look_alike == "router_softmax":
+                self.softmax(shape)
+            if self.settings.look_alike == "allocator_polls":
+                for _ in range(4):
+                    with self.op("aten::empty"):
+                        self.do(Poll(), Think(20_000))
             self.linear(inner, width)
 
     def reduce_gradients(self) -> None:
@@ -215,6 +231,9 @@ class Step(Script):
     def load(self) -> None:
         if self.fault == "host_bound" or self.straggles:
             with self.frame(FAULTS["host_bound"]):
+                self.do(Think(self.fault_ns(0.4)))
+        if self.fault == "input_pipeline":
+            with self.annotation(FAULTS["input_pipeline"]):
                 self.do(Think(self.fault_ns(0.4)))
         batch = (round(self.fault_ns(0.3) * 8 / 2048), 1024)
         with self.frame(FAULTS["pageable_copy"]):
@@ -266,12 +285,17 @@ class Step(Script):
                     self.item()
             with self.frame("train.py(33): update_schedule"):  # hidden, unless the host has waited
                 self.do(Think(self.fault_ns(0.25)))
+            if self.settings.look_alike == "hidden_loading":
+                with self.annotation(FAULTS["input_pipeline"]):
+                    self.do(Think(self.fault_ns(0.15)))
             self.optimize()
             with self.frame("train.py(28): log_loss"):
                 self.item()
             if self.fault == "one_off_stall":
                 with self.frame(FAULTS["one_off_stall"]):
                     self.do(Think(self.fault_ns(0.6 * self.settings.steps)))
+        if self.fault == "profiler_stall":
+            self.do(ProfilerOverhead(self.fault_ns(0.6 * self.settings.steps)))
         if self.fault == "warmup":
             self.load_kernels_lazily()
         return self.actions

@@ -15,7 +15,26 @@ FAULTS = {
     "allocator_churn": "train.py(48): release_memory",
     "warmup": "ProfilerStep#1",
     "one_off_stall": "train.py(53): save_checkpoint",
+    "input_pipeline": "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__",
+    "fp32_math": "ampere_sgemm_128x128",
+    "unfused_attention": "model.py(44): attend",
 }
+
+# Healthy code that resembles a fault.
+LOOK_ALIKES = (
+    "hidden_loading",  # the loader is as slow, but runs while the GPU is busy
+    "tf32_math",  # FP32 tensors, multiplied on tensor cores
+    "router_softmax",  # a softmax between two products that are no attention
+    "allocator_polls",  # events are queried without waiting for them
+    "profiler_stall",  # the profiler holds the host up once
+)
+
+# Other ways in which the same dependencies are recorded.
+QUIRKS = (
+    "polling",  # the host polls instead of blocking
+    "dependent_launch",  # a kernel starts early, and waits for the one before it
+    "rocm_copies",  # copies are filed under stream 0, and end just after the call that waits
+)
 
 
 @dataclass(frozen=True)
@@ -26,13 +45,18 @@ class Gpu:
     memory_bytes: int
     shared_bytes_per_sm: int
     peak_flops: float  # dense bfloat16
+    peak_fp32: float
     peak_bandwidth: float
     batch: int  # enough to keep it busy
 
 
 GPUS = {
-    "a100": Gpu("NVIDIA A100-SXM4-40GB", 8, 108, 42_298_834_944, 167_936, 312e12, 1555e9, 8),
-    "h100": Gpu("NVIDIA H100 80GB HBM3", 9, 132, 85_029_158_912, 233_472, 989.4e12, 3352e9, 24),
+    "a100": Gpu(
+        "NVIDIA A100-SXM4-40GB", 8, 108, 42_298_834_944, 167_936, 312e12, 19.5e12, 1555e9, 8
+    ),
+    "h100": Gpu(
+        "NVIDIA H100 80GB HBM3", 9, 132, 85_029_158_912, 233_472, 989.4e12, 66.9e12, 3352e9, 24
+    ),
 }
 
 
@@ -42,6 +66,8 @@ class Settings:
     steps: int = 4
     layers: int = 4
     fault: str | None = None  # a key of FAULTS
+    look_alike: str | None = None  # one of LOOK_ALIKES
+    quirk: str | None = None  # one of QUIRKS
     gpu: str = "a100"  # a key of GPUS
     stacks: bool = True  # Python frames and modules
     shapes: bool = True
@@ -61,6 +87,9 @@ class Settings:
     def __post_init__(self) -> None:
         if self.fault is not None and self.fault not in FAULTS:
             raise ValueError(f"the fault {self.fault} is not one of {', '.join(FAULTS)}")
+        for value, known in (self.look_alike, LOOK_ALIKES), (self.quirk, QUIRKS):
+            if value is not None and value not in known:
+                raise ValueError(f"{value} is not one of {', '.join(known)}")
         if self.gpu not in GPUS:
             raise ValueError(f"the GPU {self.gpu} is not one of {', '.join(GPUS)}")
         if min(self.steps, self.layers, self.ranks) < 1:

@@ -9,7 +9,7 @@ static bool is_churn(const struct advisor *advisor, row_id call) {
            calls->start[call] >= advisor->recorded->run.start &&
            calls->start[call] < advisor->recorded->run.end &&
            selection_has_call(advisor->selection, call) &&
-           one_off_time(advisor, (struct window){calls->start[call], calls->end[call]}) == 0;
+           explained_time(advisor, (struct window){calls->start[call], calls->end[call]}) == 0;
 }
 
 bool find_allocator_churn(struct advisor *advisor, struct finding *finding) {
@@ -34,6 +34,7 @@ bool find_allocator_churn(struct advisor *advisor, struct finding *finding) {
     point_at_window(advisor, finding, advisor->dag->nodes[advisor->recorded->run.last].row,
                     (struct window){calls->start[slowest], calls->end[slowest]});
     finding->work = NO_ROW;
+    advisor->sureness = 0.75;
     finding->headline = "memory keeps being allocated from the driver";
     finding->evidence = say(
         advisor, "%s allocations and %s frees take %s on the host; the longest, %s, takes %s.%s",

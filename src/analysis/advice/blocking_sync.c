@@ -29,7 +29,7 @@ static struct site *site_of(struct advisor *advisor, struct aggregate *sites, ro
 // What the host does after the wait, while the GPU has nothing queued.
 static const char *describe_aftermath(struct advisor *advisor, struct window window) {
     SCOPED(path_free) struct path path;
-    trace_path(advisor->recorded, advisor->recorded->run.last, window.from, window.to, &path);
+    trace_path(advisor->recorded, advisor->recorded->run.final, window.from, window.to, &path);
     SCOPED(path_costs_free) struct path_costs costs;
     find_path_costs(advisor->profile, &path, true, &costs);
     const struct path_cost *cost = largest_cost(&costs, PATH_HOST);
@@ -81,6 +81,7 @@ static void describe(struct advisor *advisor, const struct site *worst, int64_t 
                       : "");
     finding->place = describe_place(advisor, call_place(profile, call));
     finding->fix = suggest_fix(profile, call);
+    advisor->sureness = 0.6; // the program may need some of what it waits for
     finding->idle = advisor->gaps->by_cause[GAP_SYNC];
     finding->verb = "calls";
 }

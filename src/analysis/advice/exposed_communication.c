@@ -31,7 +31,8 @@ bool find_exposed_communication(struct advisor *advisor, struct finding *finding
     if (longest == NO_ROW)
         return false;
     // Hidden or not, communication takes its time.
-    advisor->most_saving = min_i64(exposed, advisor->span - total);
+    advisor->most_saving = min_i64(exposed, advisor->time - total);
+    advisor->sureness = 0.5;
     point_at_work(advisor, finding, longest);
     finding->headline = "computation waits for communication";
     finding->evidence =

@@ -1,8 +1,8 @@
-// Runs the rules, replays each one's fix, and ranks what they find.
+// Runs the rules, simulates each one's fix, and ranks what they find.
 #include "analysis/advice/rule.h"
 #include "analysis/kernel/limiter.h"
 
-enum { LEAST_PERCENT = 2, LEAST_SAVING = 20000, OVERLAP_PERCENT = 20 };
+enum { LEAST_PERCENT = 2, LEAST_SAVING = 20000, OVERLAP_PERCENT = 20, LATER_PERCENT = 10 };
 
 // One-off rules come first, and the catch-all after those that it gives way to.
 static const struct rule rules[] = {
@@ -13,8 +13,15 @@ static const struct rule rules[] = {
     {"pageable_copy", find_pageable_copy, RULE_NEEDS_TIMELINE | RULE_STALLS_HOST},
     {"blocking_sync", find_blocking_sync,
      RULE_NEEDS_TIMELINE | RULE_EXPLAINS_IDLE | RULE_STALLS_HOST},
-    {"host_bound", find_host_bound, RULE_NEEDS_TIMELINE | RULE_EXPLAINS_IDLE | RULE_CATCH_ALL},
+    {"input_pipeline", find_input_pipeline,
+     RULE_NEEDS_TIMELINE | RULE_EXPLAINS_IDLE | RULE_STALLS_HOST},
+    {"host_bound", find_compilation, RULE_NEEDS_TIMELINE | RULE_EXPLAINS_IDLE | RULE_STALLS_HOST},
+    {"host_bound", find_slow_host_code, RULE_NEEDS_TIMELINE | RULE_EXPLAINS_IDLE | RULE_CATCH_ALL},
+    {"host_bound", find_small_launches, RULE_NEEDS_TIMELINE | RULE_EXPLAINS_IDLE | RULE_CATCH_ALL},
     {"exposed_communication", find_exposed_communication, RULE_NEEDS_TIMELINE},
+    {"page_faults", find_page_faults, RULE_NEEDS_TIMELINE},
+    {"unfused_attention", find_unfused_attention, RULE_NEEDS_TIMELINE | RULE_MAY_PAY_LATER},
+    {"fp32_math", find_fp32_math, RULE_MAY_PAY_LATER},
     {"fusable_chain", find_fusable_chain, RULE_NEEDS_TIMELINE},
     {"low_efficiency", find_low_efficiency},
     {"low_occupancy", find_low_occupancy},
@@ -33,6 +40,7 @@ struct trial {
     struct simulation simulation;
     struct scenario baseline; // the run without its one-off costs
     int64_t baseline_time;
+    int64_t own_idle; // what a faster host could gain, where not all idle time is its doing
     struct candidate_fix fixes[COUNT_OF(rules)];
     size_t count;
 };
@@ -59,19 +67,36 @@ static void set_savings(struct trial *trial, struct candidate_fix *fix) {
     finding->saving_high = max_i64(finding->saving, min_i64(most, advisor->most_saving));
 }
 
-static bool is_cured_by_others(struct trial *trial) {
+// What the fix at hand gains after the earlier ones that have some flags; UNKNOWN if none has.
+static int64_t saving_after(struct trial *trial, unsigned flags) {
     unsigned others = 0;
     for (size_t i = 0; i < trial->count; i++)
-        others |= (trial->fixes[i].flags & RULE_STALLS_HOST ? 1U : 0) << i;
-    return others && time_with(trial, others) - time_with(trial, others | 1U << trial->count) <
-                         trial->advisor.least_saving;
+        others |= (trial->fixes[i].flags & flags ? 1U : 0) << i;
+    return others ? time_with(trial, others) - time_with(trial, others | 1U << trial->count)
+                  : UNKNOWN;
+}
+
+static bool is_cured_by_others(struct trial *trial) {
+    int64_t saving = saving_after(trial, RULE_STALLS_HOST);
+    return saving != UNKNOWN && saving < trial->advisor.least_saving;
+}
+
+static bool pays_later(struct trial *trial, struct finding *finding) {
+    int64_t saving = saving_after(trial, RULE_STALLS_HOST | RULE_CATCH_ALL);
+    if (saving < max_i64(trial->advisor.time / 100 * LATER_PERCENT, 2 * finding->saving))
+        return false;
+    finding->saving_high = max_i64(finding->saving_high, saving);
+    finding->evidence =
+        say(&trial->advisor,
+            "%s The host is too slow for that to show; once it keeps up, this saves %s more.",
+            finding->evidence, show_duration(saving).text);
+    return true;
 }
 
 static void try_rule(struct trial *trial, const struct rule *rule) {
     struct advisor *advisor = &trial->advisor;
     struct candidate_fix *fix = &trial->fixes[trial->count];
-    size_t one_offs = advisor->one_offs.count;
-    advisor->most_saving = INT64_MAX;
+    advisor->most_saving = rule->flags & RULE_CATCH_ALL ? trial->own_idle : INT64_MAX;
     advisor->sureness = 1;
     *fix = (struct candidate_fix){new_finding(rule->kind)};
     bool stands = rule->find(advisor, &fix->finding) && advisor->change.dag;
@@ -81,6 +106,7 @@ static void try_rule(struct trial *trial, const struct rule *rule) {
         set_savings(trial, fix);
         stands = fix->finding.saving >= advisor->least_saving &&
                  !(rule->flags & RULE_CATCH_ALL && is_cured_by_others(trial));
+        stands |= rule->flags & RULE_MAY_PAY_LATER && pays_later(trial, &fix->finding);
     }
     scenario_free(&advisor->bold);
     if (stands && rule->flags & RULE_ONE_OFF) {
@@ -89,8 +115,9 @@ static void try_rule(struct trial *trial, const struct rule *rule) {
     }
     if (!stands || rule->flags & RULE_ONE_OFF)
         scenario_free(&fix->scenario);
-    if (!stands)
-        advisor->one_offs.count = one_offs;
+    advisor->explained.count = stands ? advisor->explained.count : advisor->settled;
+    order_windows(&advisor->explained);
+    advisor->settled = advisor->explained.count;
     fix->flags = rule->flags;
     trial->count += stands;
 }
@@ -135,48 +162,81 @@ static void find_overlaps(struct trial *trial, unsigned chosen) {
     }
 }
 
+// The profiler's own work is no part of the program, so rules are judged on the run without it.
+static void take_out_overheads(struct trial *trial) {
+    struct advisor *advisor = &trial->advisor;
+    const struct profile *profile = advisor->profile;
+    const struct overheads *all = &profile->overheads;
+    VEC_EACH(row, &advisor->dag->overheads) {
+        row_id source =
+            profile->processes.source[node_process(advisor->dag, advisor->recorded->run.last)];
+        if (all->source[*row] != source)
+            continue;
+        vec_push(&advisor->explained, (struct window){all->start[*row], all->end[*row]});
+        for (row_id lane = 0; lane < profile->threads.count; lane++)
+            if (advisor->dag->lane_of_thread[lane] == lane &&
+                profile->processes.source[profile->threads.process[lane]] == source &&
+                (all->thread[*row] == NO_ROW ||
+                 advisor->dag->lane_of_thread[all->thread[*row]] == lane))
+                cut_host_time(&trial->baseline, lane, all->start[*row], all->end[*row], 1);
+    }
+    order_windows(&advisor->explained);
+    if ((advisor->settled = advisor->explained.count) > 0)
+        trial->baseline_time = simulate(&trial->simulation, &trial->baseline);
+}
+
+static int64_t find_own_idle(const struct advisor *advisor) {
+    const struct gap_list *gaps = advisor->gaps;
+    int64_t foreign = gaps->by_cause[GAP_OTHER_PROCESS];
+    return foreign > 0 ? gaps->idle - foreign + max_i64(advisor->time - gaps->span, 0) : INT64_MAX;
+}
+
 static void run_rules(struct trial *trial, enum advice_depth depth, struct findings *findings) {
     const struct advisor *advisor = &trial->advisor;
     unsigned barred =
         (advisor->dag->is_timeline ? 0 : RULE_NEEDS_TIMELINE) |
-        (profile_has_loss(advisor->profile, "missing_gpu_work") ? RULE_EXPLAINS_IDLE : 0);
+        (profile_has_loss(advisor->profile, "missing_gpu_work") ? RULE_EXPLAINS_IDLE : 0) |
+        (has_unexplained_idle(advisor->gaps) ? RULE_CATCH_ALL : 0);
+    take_out_overheads(trial);
+    trial->own_idle = find_own_idle(advisor);
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (!(rules[i].flags & barred))
             try_rule(trial, &rules[i]);
     unsigned chosen = choose_fixes(trial);
     if (depth == ADVICE_IN_FULL)
         find_overlaps(trial, chosen);
-    int64_t overpromised = 0, largest = 0;
+    int64_t overpromised = 0, largest = 0, one_offs = 0;
     for (size_t i = 0; i < trial->count; i++) {
         if (!(chosen >> i & 1))
             continue;
         vec_push(&findings->list, trial->fixes[i].finding);
         overpromised += trial->fixes[i].simulated_saving - trial->fixes[i].finding.saving;
+        one_offs += trial->fixes[i].flags & RULE_ONE_OFF ? trial->fixes[i].simulated_saving : 0;
         largest = max_i64(largest, trial->fixes[i].finding.saving);
     }
     if (findings->list.count > 1 && depth == ADVICE_IN_FULL)
-        findings->joint_saving =
-            max_i64(advisor->span - time_with(trial, chosen) - overpromised, largest);
+        findings->joint_saving = max_i64(
+            trial->baseline_time + one_offs - time_with(trial, chosen) - overpromised, largest);
     for (size_t i = 0; i < trial->count; i++)
         scenario_free(&trial->fixes[i].scenario);
 }
 
-static void describe_run(const struct simulation *recorded, struct findings *findings) {
+static void describe_run(const struct simulation *recorded, const struct path *path,
+                         struct findings *findings) {
     const struct dag *dag = recorded->scenario->dag;
-    SCOPED(path_free) struct path path;
-    trace_run(recorded, &path);
     SCOPED(path_costs_free) struct path_costs costs;
-    find_path_costs(dag->profile, &path, false, &costs);
+    find_path_costs(dag->profile, path, false, &costs);
     SCOPED(text_free) struct text limit = {0};
-    describe_limit(&limit, &path, &costs);
+    describe_limit(&limit, path, &costs);
     findings->limit = dag->is_timeline && !profile_has_loss(dag->profile, "missing_gpu_work")
                           ? arena_string(&findings->arena, limit.bytes)
                           : NULL;
     SCOPED(result_free) struct result notes = {0};
-    if (findings->list.count > 0) {
-        note_stack_overhead(&notes, dag->profile, &path);
-        note_assumptions(&notes, &dag->assumed);
-    }
+    findings->basis = describe_time(recorded, &findings->arena);
+    if (findings->list.count > 0)
+        note_stack_overhead(&notes, dag->profile, path);
+    if (findings->list.count > 0 || dag->assumed.cut_waits || dag->overheads.count)
+        note_assumptions(&notes, recorded);
     VEC_EACH(note, &notes.notes)
         vec_push(&findings->notes, arena_string(&findings->arena, *note));
 }
@@ -201,34 +261,58 @@ static double *read_busiest_units(const struct selection *selection) {
     return busiest;
 }
 
+// Only work that was launched, and within the time, tells whether the capture explains its delays.
+static void leave_out_gaps(const struct simulation *recorded, struct gap_list *gaps) {
+    const struct dag *dag = recorded->scenario->dag;
+    VEC_EACH(gap, &gaps->gaps) {
+        int64_t end = dag->nodes[dag->work_node[gap->after]].time;
+        if (dag->profile->work.call[gap->after] == NO_ROW ||
+            (dag->counts_step && (end <= recorded->run.start || end > recorded->run.end)))
+            gaps->by_cause[GAP_UNKNOWN] -= gap_part(gap, GAP_UNKNOWN);
+    }
+}
+
+static void judge_run(const struct simulation *recorded, const struct gap_list *gaps,
+                      enum advice_depth depth, struct findings *findings) {
+    const struct dag *dag = recorded->scenario->dag;
+    const struct selection *selection = dag->selection;
+    SCOPED(step_list_free) struct step_list steps = {0};
+    if (dag->is_timeline)
+        measure_steps(selection, &steps);
+    SCOPED(path_free) struct path path;
+    trace_run(recorded, &path);
+    SCOPED(activities_free) struct activities activities;
+    find_activities(dag, &activities);
+    int64_t least =
+        max_i64(recorded->time / 100 * LEAST_PERCENT, dag->is_timeline ? LEAST_SAVING : 1);
+    OWNED double *busiest = read_busiest_units(selection);
+    struct trial trial = {.advisor = {selection, selection->profile, dag, recorded, &path, &steps,
+                                      gaps, busiest, &activities, recorded->time, least,
+                                      .origins = {selection->profile}, .arena = &findings->arena},
+                          .baseline = scenario_make(dag),
+                          .baseline_time = recorded->time};
+    run_rules(&trial, depth, findings);
+    scenario_free(&trial.baseline);
+    simulation_free(&trial.simulation);
+    origins_free(&trial.advisor.origins);
+    op_rates_free(&trial.advisor.rates);
+    vec_free(&trial.advisor.explained);
+    describe_run(recorded, &path, findings);
+}
+
 void judge_selection(const struct selection *selection, enum advice_depth depth,
                      struct findings *findings) {
     SCOPED(dag_free) struct dag dag;
     dag_build(&dag, selection, false);
     SCOPED(simulation_free) struct simulation recorded = {0};
-    int64_t span = simulate(&recorded, &dag.recorded);
-    *findings = (struct findings){.time = span, .joint_saving = UNKNOWN};
-    if (span > 0) {
-        SCOPED(step_list_free) struct step_list steps = {0};
-        if (dag.is_timeline)
-            measure_steps(selection, &steps);
-        SCOPED(gap_list_free) struct gap_list gaps;
-        find_gaps(&dag, &gaps);
-        int64_t least = max_i64(span / 100 * LEAST_PERCENT, dag.is_timeline ? LEAST_SAVING : 1);
-        OWNED double *busiest = read_busiest_units(selection);
-        struct trial trial = {
-            .advisor = {selection, selection->profile, &dag, &recorded, &steps, &gaps, busiest,
-                        span, least, .origins = {selection->profile}, .arena = &findings->arena},
-            .baseline = scenario_make(&dag),
-            .baseline_time = span};
-        run_rules(&trial, depth, findings);
-        scenario_free(&trial.baseline);
-        simulation_free(&trial.simulation);
-        origins_free(&trial.advisor.origins);
-        vec_free(&trial.advisor.one_offs);
-        describe_run(&recorded, findings);
-    }
-    find_missing_data(selection, findings);
+    *findings =
+        (struct findings){.time = simulate(&recorded, &dag.recorded), .joint_saving = UNKNOWN};
+    SCOPED(gap_list_free) struct gap_list gaps;
+    find_gaps(&dag, &gaps);
+    leave_out_gaps(&recorded, &gaps);
+    if (recorded.time > 0)
+        judge_run(&recorded, &gaps, depth, findings);
+    find_missing_data(selection, &gaps, findings);
     rank_findings(findings);
 }
 
@@ -263,7 +347,9 @@ void rank_findings(struct findings *findings) {
     for (size_t i = 1; i < findings->list.count; i++) {
         struct finding moved = list[i];
         size_t at = i;
-        for (; at > 0 && list[at - 1].saving_low < moved.saving_low; at--)
+        for (; at > 0 &&
+               (moved.leads || (!list[at - 1].leads && list[at - 1].saving_low < moved.saving_low));
+             at--)
             list[at] = list[at - 1];
         list[at] = moved;
     }

@@ -1,4 +1,4 @@
-// What to fix first: findings, ranked by the time that the replay says each would save.
+// What to fix first: findings, ranked by the time that a simulation says each would save.
 #pragma once
 
 #include "analysis/aggregate/aggregate.h"
@@ -24,20 +24,22 @@ struct finding {
     // The clearest instance, counted from the capture's first event; UNKNOWN if there is none.
     int64_t rank, from, to;
     row_id work; // in its own profile: the GPU work in it, or right after it; or NO_ROW
+    bool leads;  // it has no saving, but keeps most of the time from being judged
 };
 
 // A zeroed list is empty.
 struct findings {
     VEC(struct finding) list; // by falling `saving_low`; those without a saving come last
     int64_t ranks;            // how many were judged
-    int64_t time;             // what the savings are a share of: the longest span
-    int64_t joint_saving;     // with every fix made; UNKNOWN if that was not replayed
+    int64_t time;             // what the savings are a share of, in the rank that takes longest
+    const char *basis;        // what that is the time of: "that the 7 steps take"
+    int64_t joint_saving;     // with every fix made; UNKNOWN if that was not simulated
     const char *limit;        // what most of the critical path is, in words, or NULL
     word_list notes;
     struct arena arena;
 };
 
-// A verdict needs no overlaps and no joint saving, each of which costs more replays.
+// A verdict needs no overlaps and no joint saving, each of which costs more simulations.
 enum advice_depth { ADVICE_FOR_VERDICT, ADVICE_IN_FULL };
 
 // Needs ADVICE_PARTS. Each rank is judged alone.

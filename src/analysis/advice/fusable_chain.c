@@ -16,7 +16,8 @@ static bool is_link(const struct advisor *advisor, row_id row) {
     enum family family = work_family(advisor->selection, row);
     node_id node = advisor->dag->work_node[row];
     return (family == FAMILY_ELEMENTWISE || family == FAMILY_COPY) && node != NO_NODE &&
-           advisor->dag->is_selected[node] && work_duration(advisor->profile, row) < SMALL_KERNEL;
+           advisor->dag->is_selected[node] && is_in_time(advisor, row) &&
+           work_duration(advisor->profile, row) < SMALL_KERNEL;
 }
 
 // Both on the GPU and on the host, one must follow closely on the other.
@@ -32,29 +33,13 @@ static bool continues(const struct profile *profile, row_id before, row_id row) 
             profile->calls.start[call] - profile->calls.end[earlier] <= LONGEST_PAUSE);
 }
 
-// The longest kernel stands for the fused one, and the first launch for all.
+// The longest kernel stands for the fused one.
 static void fuse(struct advisor *advisor, const row_id *rows, size_t length) {
-    const struct profile *profile = advisor->profile;
-    struct scenario *scenario = change(advisor);
     int64_t longest = 0;
-    for (size_t i = 0; i < length; i++) {
-        longest = max_i64(longest, work_duration(profile, rows[i]));
-        if (i > 0)
-            remove_work(scenario, rows[i]);
-    }
-    scenario->duration[advisor->dag->work_node[rows[0]]] = longest;
-    row_id first = profile->work.call[rows[0]], last = profile->work.call[rows[length - 1]];
-    if (first != last)
-        cut_host_time(scenario, profile->calls.thread[first], profile->calls.end[first],
-                      profile->calls.end[last], 1);
-}
-
-// A little wider than the instance.
-static const char *window_options(struct advisor *advisor, const struct finding *finding) {
-    int64_t margin = (finding->to - finding->from) / 10 + 1000;
-    return say(advisor, "--from %lldus --to %lldus",
-               (long long)max_i64(finding->from - margin, 0) / 1000,
-               (long long)(finding->to + margin) / 1000 + 1);
+    for (size_t i = 0; i < length; i++)
+        longest =
+            max_i64(longest, advisor->dag->recorded.duration[advisor->dag->work_node[rows[i]]]);
+    fuse_work(change(advisor), rows, length, longest);
 }
 
 static const char *link_name(const struct profile *profile, row_id work) {
@@ -102,6 +87,7 @@ static void describe(struct advisor *advisor, const row_id *rows, size_t length,
     finding->fix =
         "Fuse each run into one kernel: torch.compile, a fused or foreach optimizer, or "
         "a kernel of your own. The saving assumes that it takes as long as the run's longest.";
+    advisor->sureness = 0.6; // the fused kernel still reads every input
     finding->verb = "launches";
     finding->options = window_options(advisor, finding);
 }

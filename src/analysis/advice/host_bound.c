@@ -1,147 +1,165 @@
-// The GPU waits for launches: there are many tiny kernels, or the host code between them is slow.
-#include "analysis/advice/rule.h"
+// The GPU waits for launches: the host code between them is slow, or there are many tiny kernels.
+#include "analysis/advice/host_time.h"
+#include "analysis/causes/as_graphs.h"
 
-enum { LONG_STRETCH = 500000, COSTS_NAMED = 3, GAP_IN_A_GRAPH = 2000 };
+enum { MINOR_PART = 4 }; // under a quarter of the host's time is no cause
 
-// Keeps the host's pieces that no one-off cost explains, and returns their total.
-static int64_t keep_steady_host(const struct advisor *advisor, struct path *path) {
-    struct path steady = {0};
-    int64_t total = 0;
-    VEC_EACH(piece, &path->pieces)
-        if (piece->part == PATH_HOST)
-            vec_push(&steady.pieces, *piece);
-    VEC_EACH(window, &advisor->one_offs) {
-        for (size_t i = 0, count = steady.pieces.count; i < count; i++) {
-            struct path_piece piece = steady.pieces.items[i];
-            if (piece.end <= window->from || piece.start >= window->to)
-                continue;
-            steady.pieces.items[i].end = max_i64(piece.start, window->from);
-            piece.start = window->to;
-            if (piece.start < piece.end)
-                vec_push(&steady.pieces, piece);
-        }
-    }
-    VEC_EACH(piece, &steady.pieces)
-        total += piece->end - piece->start;
-    path_free(path);
-    path->pieces = steady.pieces;
-    return total;
+static const struct window all_time = {INT64_MIN, INT64_MAX};
+
+// Host time from one launch or wait to the next, where the wait itself comes last.
+static struct window host_stretch(const struct dag *dag, node_id node, edge_id *edge) {
+    *edge = dag->nodes[node].kind == NODE_WORK || !dag->is_selected[node]
+                ? NO_EDGE
+                : find_edge(dag, node, EDGE_HOST);
+    int64_t from = *edge == NO_EDGE ? 0 : dag->nodes[dag->edges[*edge].from].time;
+    return (struct window){from, from + (*edge == NO_EDGE ? 0 : dag->recorded.lag[*edge])};
 }
 
-struct pace {
-    int64_t launches, gpu_time, host_time;
-    int64_t in_long_stretches; // of the host's time
-    struct window longest;
-    row_id after_longest;
-};
-
-// Makes the host infinitely fast. It still waits for the GPU where it did.
-static struct pace speed_up_host(struct advisor *advisor) {
-    const struct dag *dag = advisor->dag;
-    struct scenario *scenario = change(advisor);
-    struct pace pace = {.after_longest = dag->nodes[advisor->recorded->run.last].row};
-    for (node_id id = 0; id < dag->node_count; id++) {
-        const struct node *node = &dag->nodes[id];
-        row_id call = node->kind == NODE_WORK ? dag->profile->work.call[node->row] : NO_ROW;
-        if (call != NO_ROW && dag->is_selected[dag->call_node[call]])
-            add_to(&pace.gpu_time, dag->recorded.duration[id]);
-        edge_id edge = node->kind == NODE_WORK ? NO_EDGE : find_edge(dag, id, EDGE_HOST);
-        if (edge == NO_EDGE || !dag->is_selected[id])
+// Cuts them out of a scenario, if one is given, as far as no other finding explains them.
+static window_list long_stretches(const struct advisor *advisor, struct scenario *scenario,
+                                  struct window *longest) {
+    struct extent run = advisor->recorded->run;
+    window_list windows = {0};
+    int64_t most = 0;
+    for (node_id node = 0; node < advisor->dag->node_count; node++) {
+        edge_id edge;
+        struct window stretch = host_stretch(advisor->dag, node, &edge);
+        if (stretch.to - stretch.from < LONG_STRETCH || stretch.to <= run.start ||
+            stretch.from >= run.end)
             continue;
-        struct window stretch = {node->time - scenario->lag[edge], node->time};
-        int64_t length = scenario->lag[edge];
-        scenario->lag[edge] = 0;
-        pace.launches += node->kind == NODE_SUBMIT;
-        if (stretch.to <= advisor->recorded->run.start ||
-            stretch.from >= advisor->recorded->run.end ||
-            (length >= LONG_STRETCH && one_off_time(advisor, stretch) > 0))
+        int64_t own = stretch.to - stretch.from - explained_time(advisor, stretch);
+        if (own < LONG_STRETCH)
             continue;
-        add_to(&pace.host_time, length);
-        add_to(&pace.in_long_stretches, length >= LONG_STRETCH ? length : 0);
-        if (length > pace.longest.to - pace.longest.from) {
-            pace.longest = stretch;
-            if (dag->profile->calls.work[node->row] != NO_ROW)
-                pace.after_longest = dag->profile->calls.work[node->row];
-        }
+        vec_push(&windows, stretch);
+        if (scenario)
+            scenario->lag[edge] -= own;
+        if (own > most && longest)
+            *longest = stretch;
+        most = max_i64(most, own);
     }
-    return pace;
+    order_windows(&windows);
+    return windows;
 }
 
-// Kernels that are launched one by one start further apart than those of a graph, even when they
-// are queued. Returns how much of the path that costs.
-static int64_t close_gaps(struct advisor *advisor, const struct path *path) {
-    const struct dag *dag = advisor->dag;
-    const struct profile *profile = advisor->profile;
-    int64_t excess = 0;
-    VEC_EACH(piece, &path->pieces) {
-        if (piece->part != PATH_LAUNCH || piece->end - piece->start <= GAP_IN_A_GRAPH)
-            continue;
-        row_id call = profile->work.call[piece->work];
-        node_id node = dag->work_node[piece->work];
-        edge_id edge = binding_edge(advisor->recorded, node);
-        if (call == NO_ROW || profile->calls.kind[call] != CALL_LAUNCH || !dag->is_selected[node] ||
-            dag->edges[edge].kind == EDGE_LAUNCH)
-            continue;
-        excess += piece->end - piece->start - GAP_IN_A_GRAPH;
-        FOR_EACH_EDGE(other, dag, node)
-            change(advisor)->lag[other] = min_i64(dag->recorded.lag[other], GAP_IN_A_GRAPH);
-    }
-    return excess;
+// The path's host time that no other finding explains: in long stretches, and in all.
+static int64_t measure_host(const struct advisor *advisor, struct path *slow, int64_t *total) {
+    SCOPED(path_free) struct path all;
+    *total = host_time_inside(advisor, &all_time, 1, &all);
+    window_list windows =
+        *total < advisor->least_saving ? (window_list){0} : long_stretches(advisor, NULL, NULL);
+    int64_t time = host_time_inside(advisor, windows.items, windows.count, slow);
+    vec_free(&windows);
+    return time;
 }
 
-static void name_costs(struct text *out, const struct path_costs *costs, int64_t total) {
-    for (size_t i = 0; i < costs->list.count && i < COSTS_NAMED; i++) {
-        const struct path_cost *cost = &costs->list.items[i];
-        if (i > 0 && cost->total < total / 50)
-            break;
-        text_format(out, "%s%s (%s)", i ? ", " : " Its largest parts: ", cost_name(cost),
-                    show_duration(cost->total).text);
-    }
-    text_add(out, costs->list.count ? "." : "");
-}
-
-bool find_host_bound(struct advisor *advisor, struct finding *finding) {
+bool find_slow_host_code(struct advisor *advisor, struct finding *finding) {
     SCOPED(path_free) struct path path;
-    trace_run(advisor->recorded, &path);
-    int64_t in_gaps = close_gaps(advisor, &path), waited = keep_steady_host(advisor, &path);
-    if (waited + in_gaps < advisor->least_saving)
+    int64_t total, waited = measure_host(advisor, &path, &total);
+    if (waited < max_i64(advisor->least_saving, total / MINOR_PART))
         return false;
-    struct pace pace = speed_up_host(advisor);
-    bool is_slow_code =
-        (pace.in_long_stretches > pace.host_time / 2 && waited > in_gaps) || pace.launches == 0;
+    struct window longest = {0};
+    window_list windows = long_stretches(advisor, change(advisor), &longest);
+    VEC_EACH(window, &windows)
+        vec_push(&advisor->explained, *window);
+    vec_free(&windows);
     SCOPED(path_costs_free) struct path_costs costs;
     find_path_costs(advisor->profile, &path, true, &costs);
-    SCOPED(text_free) struct text evidence = {0};
-    text_format(&evidence, "Host code sets the pace for %s, which is %s of the span.",
-                show_duration(waited).text, show_percent(percent_of(waited, advisor->span)).text);
-    name_costs(&evidence, &costs, waited);
-    if (is_slow_code)
-        text_format(&evidence, " The host launches nothing for up to %s at a time.",
-                    show_duration(pace.longest.to - pace.longest.from).text);
-    else
-        text_format(
-            &evidence,
-            " On average, each of %s launches takes %s of host time and gives the GPU %s of work.",
-            show_count(pace.launches).text,
-            show_duration(rounded_mean(pace.host_time, pace.launches)).text,
-            show_duration(rounded_mean(pace.gpu_time, pace.launches)).text);
-
-    if (in_gaps >= advisor->least_saving)
-        text_format(&evidence, " Wide gaps between queued kernels add %s.",
-                    show_duration(in_gaps).text);
-    if (pace.longest.to > pace.longest.from)
-        point_at_window(advisor, finding, pace.after_longest, pace.longest);
-    finding->headline =
-        is_slow_code ? "the GPU waits for slow host code" : "the GPU waits for many small launches";
-    finding->evidence = arena_string(advisor->arena, evidence.bytes);
-    finding->place = waited > in_gaps ? describe_host_costs(advisor, &costs) : NULL;
-    finding->fix =
-        is_slow_code
-            ? "Speed that code up, or run it beside the GPU: prepare data in workers and "
-              "ahead of time, and do not wait for the GPU just before it."
-            : "Launch less often: replay the step as a CUDA or HIP graph "
-              "(torch.compile(mode=\"reduce-overhead\")), fuse kernels, or use a larger batch.";
+    point_at_host(advisor, finding, longest);
+    advisor->sureness = 0.5;
+    finding->headline = "the GPU waits for slow host code";
+    finding->evidence =
+        say(advisor,
+            "The host launches nothing for up to %s at a time, and such stretches set the pace for "
+            "%s.%s",
+            show_duration(longest.to - longest.from).text, show_duration(waited).text,
+            name_largest_parts(advisor, &costs, waited));
+    finding->place = describe_host_costs(advisor, &costs);
+    finding->fix = "Speed that code up, or run it beside the GPU: in another thread or process, or "
+                   "after the next work "
+                   "is queued. Graphs would not help.";
     finding->idle = advisor->gaps->by_cause[GAP_HOST];
     finding->verb = "critical-path";
+    return true;
+}
+
+static const char *describe_obstacles(struct advisor *advisor,
+                                      const struct conversion *conversion) {
+    SCOPED(text_free) struct text list = {0};
+    for (enum obstacle_kind kind = 0; kind < OBSTACLE_KINDS; kind++)
+        if (conversion->obstacles[kind].count)
+            text_format(&list, "%s%s (%s)", list.length ? ", " : "", obstacle_name(kind),
+                        show_count(conversion->obstacles[kind].count).text);
+    if (advisor->profile->steps.count == 0)
+        return " No step was found, and a graph only gains where its launches repeat.";
+    return list.length ? say(advisor, " In the way of a capture: %s.", list.bytes) : "";
+}
+
+// The host is infinitely fast, but for what other findings explain. It still waits where it did.
+static void make_host_instant(struct advisor *advisor) {
+    advisor->bold = scenario_copy(change(advisor));
+    for (node_id node = 0; node < advisor->dag->node_count; node++) {
+        edge_id edge;
+        struct window stretch = host_stretch(advisor->dag, node, &edge);
+        if (edge != NO_EDGE)
+            advisor->bold.lag[edge] =
+                min_i64(advisor->bold.lag[edge], explained_time(advisor, stretch));
+    }
+}
+
+static int64_t mean_gpu_time(const struct advisor *advisor) {
+    int64_t time = 0, count = 0;
+    FOR_EACH_SELECTED(row, advisor->selection) {
+        row_id call = advisor->profile->work.call[row];
+        if (call != NO_ROW && advisor->profile->calls.kind[call] != CALL_GRAPH_LAUNCH &&
+            is_in_time(advisor, row)) {
+            add_to(&time, work_duration(advisor->profile, row));
+            count++;
+        }
+    }
+    return rounded_mean(time, count);
+}
+
+bool find_small_launches(struct advisor *advisor, struct finding *finding) {
+    SCOPED(path_free) struct path path;
+    int64_t waited = host_time_inside(advisor, &all_time, 1, &path),
+            in_gaps = advisor->path->totals[PATH_LAUNCH];
+    if (waited + in_gaps < advisor->least_saving)
+        return false;
+    struct conversion conversion = replay_as_graphs(change(advisor), advisor->activities);
+    if (conversion.launches <= 2 * conversion.replays)
+        return false;
+    make_host_instant(advisor);
+    SCOPED(path_costs_free) struct path_costs costs;
+    find_path_costs(advisor->profile, &path, true, &costs);
+    const char *obstacles = describe_obstacles(advisor, &conversion);
+    advisor->sureness = *obstacles ? 0.5 : 0.8;
+    finding->headline = "the GPU waits for many small launches";
+    finding->evidence = say(
+        advisor,
+        "On average, each of %s launches takes %s of host time and gives the GPU %s of work.%s%s",
+        show_count(conversion.launches).text,
+        show_duration(rounded_mean(conversion.host_time, conversion.launches - conversion.replays))
+            .text,
+        show_duration(mean_gpu_time(advisor)).text,
+        waited < advisor->least_saving
+            ? ""
+            : say(advisor, " Host code sets the pace for %s.%s", show_duration(waited).text,
+                  name_largest_parts(advisor, &costs, waited)),
+        in_gaps < advisor->least_saving
+            ? ""
+            : say(advisor, " Gaps between queued kernels take %s.", show_duration(in_gaps).text));
+    point_at_host(advisor, finding,
+                  (struct window){advisor->recorded->run.start, advisor->recorded->run.start});
+    finding->from = finding->to = UNKNOWN;
+    finding->place = waited > in_gaps ? describe_host_costs(advisor, &costs) : NULL;
+    finding->fix =
+        say(advisor,
+            "Replay each step as a CUDA or HIP graph (in PyTorch, "
+            "torch.compile(mode=\"reduce-overhead\") or "
+            "torch.cuda.graph), or launch less often: fuse kernels, or use a larger batch.%s",
+            obstacles);
+    finding->idle = advisor->gaps->by_cause[GAP_HOST];
+    finding->verb = "whatif";
+    finding->options = "--graphs";
     return true;
 }

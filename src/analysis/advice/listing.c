@@ -53,16 +53,15 @@ static const char *describe_ranks(const struct findings *findings, const struct 
 }
 
 static void note_outcome(const struct findings *findings, struct result *result) {
-    bool has_saving = findings->list.count && findings->list.items[0].saving != UNKNOWN;
-
-    if (!has_saving && findings->limit)
+    bool has_saving = false;
+    VEC_EACH(finding, &findings->list)
+        has_saving |= finding->saving != UNKNOWN;
+    if (!has_saving && findings->limit && !(findings->list.count && findings->list.items[0].leads))
         result_note(result, "No known fix would save over 2%% of the %s. The time is set by %s.",
                     show_duration(findings->time).text, findings->limit);
     if (has_saving)
         result_note(result, "Savings are predicted, as shares of the %s %s.",
-                    show_duration(findings->time).text,
-                    findings->limit ? "from the first GPU work to the last"
-                                    : "that the GPU work takes");
+                    show_duration(findings->time).text, findings->basis);
     if (has_saving && findings->ranks > 1)
         result_note(result,
                     "Each rank is simulated alone, so a saving holds only if the ranks that "

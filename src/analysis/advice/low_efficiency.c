@@ -73,8 +73,8 @@ static void describe(struct advisor *advisor, const struct op_rate *rate, double
 static bool find_slow_products(struct advisor *advisor, struct finding *finding) {
     if (advisor->profile->inputs.count == 0)
         return false;
-    SCOPED(op_rates_free) struct op_rates rates = {0};
-    find_op_rates(advisor->selection, (struct stated_peaks){0}, &rates);
+    const struct op_rates rates = *op_rates_of(advisor);
+    advisor->sureness = 0.4;
     double reachable[OP_CONVOLUTION + 1];
     for (enum op_kind kind = 0; kind <= OP_CONVOLUTION; kind++)
         reachable[kind] = reachable_percent(&rates, kind);

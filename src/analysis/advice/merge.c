@@ -8,7 +8,7 @@ enum { MOST_RANKS_APART = 32 };
 GROUP(rank_finding, TEXTS(kind, place), NUMBERS(rank),
       TEXTS(source, headline, evidence, fix, verb, argument, options, overlaps[MOST_FINDINGS]),
       KEPT(struct finding, figures));
-GROUP(judged_rank, NUMBERS(rank), TEXTS(source, limit), SUMS(time, joint_saving));
+GROUP(judged_rank, NUMBERS(rank), TEXTS(source, limit, basis), SUMS(time, joint_saving));
 GROUP(advice_note, NUMBERS(rank), TEXTS(sentence));
 
 static void reduce_rank(const struct selection *selection, enum advice_depth depth, int64_t rank,
@@ -17,7 +17,7 @@ static void reduce_rank(const struct selection *selection, enum advice_depth dep
     SCOPED(findings_free) struct findings findings;
     judge_selection(selection, depth, &findings);
     const char *source = profile->sources.count ? text_of(profile, profile->sources.path[0]) : NULL;
-    group_at(aggregate, judged_rank, rank, source, findings.limit, findings.time,
+    group_at(aggregate, judged_rank, rank, source, findings.limit, findings.basis, findings.time,
              findings.joint_saving);
     VEC_EACH(finding, &findings.list) {
         const char *const *overlaps = finding->overlaps;
@@ -96,7 +96,8 @@ static void merge_alike(struct aggregate *aggregate, struct findings *findings) 
                                   one->rank,
                                   one->figures.from,
                                   one->figures.to,
-                                  one->figures.work};
+                                  one->figures.work,
+                                  one->figures.leads};
         memcpy(finding.overlaps, one->overlaps, sizeof finding.overlaps);
         vec_push(&findings->list, finding);
         alike->members.count = 0;
@@ -119,6 +120,7 @@ void merge_findings(struct aggregate *aggregate, struct findings *findings) {
     rank_groups(judged, time);
     findings->time = judged.items[0]->time;
     findings->limit = judged.items[0]->limit;
+    findings->basis = judged.items[0]->basis;
     findings->joint_saving = judged.count == 1 ? judged.items[0]->joint_saving : UNKNOWN;
     merge_alike(aggregate, findings);
     add_straggler_finding(aggregate, findings);

@@ -1,12 +1,13 @@
-// One gap of over a fifth of the span that does not recur, whatever call it is in.
+// One gap of over a fifth of the time that does not recur, whatever call it is in.
 #include "analysis/advice/rule.h"
 #include "link/seek.h"
 
-enum { SHARE_OF_SPAN = 5, RECURS_WITHIN = 3 }; // a gap over a third as long is a recurrence
+enum { SHARE_OF_TIME = 5, RECURS_WITHIN = 3 }; // a gap over a third as long is a recurrence
 
 struct stall {
     struct window window;
     row_id after;
+    const struct gap *gap;
     int64_t runner_up; // the next longest gap on its device
 };
 
@@ -22,16 +23,21 @@ static struct stall longest_gap(const struct advisor *advisor, row_id device) {
     struct stall stall = {.after = NO_ROW};
     for (size_t i = PARTITION_POINT(k, 0, count, work_device(profile, gaps[k].after) < device);
          i < count && work_device(profile, gaps[i].after) == device; i++) {
+        if (gaps[i].end + offset <= advisor->recorded->run.start ||
+            gaps[i].start + offset >= advisor->recorded->run.end)
+            continue;
         if (gaps[i].end - gaps[i].start > length_of(&stall))
-            stall = (struct stall){
-                {gaps[i].start + offset, gaps[i].end + offset}, gaps[i].after, length_of(&stall)};
+            stall = (struct stall){{gaps[i].start + offset, gaps[i].end + offset},
+                                   gaps[i].after,
+                                   &gaps[i],
+                                   length_of(&stall)};
         else
             stall.runner_up = max_i64(stall.runner_up, gaps[i].end - gaps[i].start);
     }
     return stall;
 }
 
-// With two steps, a wait at the start of each shows as one gap: the first lies before the span.
+// With two steps, a wait at the start of each shows as one gap: the first lies before any work.
 static bool opens_every_step(const struct advisor *advisor, const struct stall *stall) {
     const struct profile *profile = advisor->profile;
     row_id step = profile->work.step[stall->after];
@@ -44,11 +50,20 @@ static bool opens_every_step(const struct advisor *advisor, const struct stall *
            began - profile->steps.start[step - 1] > length_of(stall) / RECURS_WITHIN;
 }
 
-static row_id node_process(const struct dag *dag, node_id node) {
-    const struct profile *profile = dag->profile;
-    return dag->nodes[node].kind == NODE_WORK
-               ? profile->devices.process[work_device(profile, dag->nodes[node].row)]
-               : profile->threads.process[node_thread(dag, node)];
+// Only the host's stalls can be fixed. With one step, nothing shows that its input is slow just
+// once.
+static bool is_one_off(const struct advisor *advisor, const struct stall *stall) {
+    if (length_of(stall) <= advisor->time / SHARE_OF_TIME ||
+        stall->runner_up >= length_of(stall) / RECURS_WITHIN ||
+        stall->gap->host + stall->gap->sync < length_of(stall) / 2 ||
+        opens_every_step(advisor, stall))
+        return false;
+    int64_t input = 0;
+    VEC_EACH(stretch, &advisor->activities->of[ACTIVITY_INPUT])
+        add_to(&input, max_i64(min_i64(stretch->to, stall->window.to) -
+                                   max_i64(stretch->from, stall->window.from),
+                               0));
+    return advisor->steps->steps.count > 1 || input < length_of(stall) / 2;
 }
 
 // The window is taken out of whatever in the process was waiting through it.
@@ -117,10 +132,9 @@ bool find_one_off_stall(struct advisor *advisor, struct finding *finding) {
     struct stall stall = {.after = NO_ROW};
     for (row_id device = 0; device < advisor->profile->devices.count; device++) {
         struct stall gap = longest_gap(advisor, device);
-        if (length_of(&gap) > extent_length(&advisor->recorded->devices[device]) / SHARE_OF_SPAN &&
-            gap.runner_up < length_of(&gap) / RECURS_WITHIN && !opens_every_step(advisor, &gap)) {
+        if (is_one_off(advisor, &gap)) {
             close_gap(change(advisor), &gap);
-            vec_push(&advisor->one_offs, gap.window);
+            vec_push(&advisor->explained, gap.window);
             stall = length_of(&gap) > length_of(&stall) ? gap : stall;
         }
     }

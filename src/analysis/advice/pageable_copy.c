@@ -25,6 +25,12 @@ static double usual_pinned_rate(const struct profile *profile, row_id device) {
     return number >= 90 ? 48 : number >= 80 ? 24 : 12;
 }
 
+double pinned_rate(const struct profile *profile, row_id device, bool *is_measured) {
+    double measured = measured_pinned_rate(profile);
+    *is_measured = !isnan(measured);
+    return *is_measured ? measured : usual_pinned_rate(profile, device);
+}
+
 static void pin(struct advisor *advisor, row_id work, double rate) {
     const struct profile *profile = advisor->profile;
     struct scenario *scenario = change(advisor);
@@ -44,11 +50,12 @@ bool find_pageable_copy(struct advisor *advisor, struct finding *finding) {
     const struct profile *profile = advisor->profile;
     int64_t count = 0, bytes = 0, time = 0;
     row_id longest = NO_ROW;
-    double measured = measured_pinned_rate(profile), rate = measured;
+    double rate = NAN;
+    bool is_measured = false;
     FOR_EACH_SELECTED(row, advisor->selection) {
-        if (!is_large_pageable_copy(profile, row))
+        if (!is_large_pageable_copy(profile, row) || !is_in_time(advisor, row))
             continue;
-        rate = isnan(measured) ? usual_pinned_rate(profile, work_device(profile, row)) : measured;
+        rate = isnan(rate) ? pinned_rate(profile, work_device(profile, row), &is_measured) : rate;
         pin(advisor, row, rate);
         count++;
         add_to(&bytes, profile->work.bytes[row]);
@@ -65,11 +72,12 @@ bool find_pageable_copy(struct advisor *advisor, struct finding *finding) {
             show_count(count).text, plural(count, "copy moves", "copies move"),
             show_bytes(bytes).text, show_duration(time).text,
             show_rate((double)bytes / (double)max_i64(time, 1) * 1e9, "B/s").text,
-            isnan(measured) ? "is assumed to reach" : "reaches, in this capture,",
+            !is_measured ? "is assumed to reach" : "reaches, in this capture,",
             show_rate(rate * 1e9, "B/s").text);
     finding->place = describe_place(advisor, work_place(profile, longest));
     finding->fix = "Pin the host buffer and copy asynchronously: pin_memory=True and "
                    "non_blocking=True in PyTorch, cudaHostAlloc or hipHostMalloc otherwise.";
+    advisor->sureness = is_measured ? 0.9 : 0.6;
     finding->verb = "transfers";
     return true;
 }

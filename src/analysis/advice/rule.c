@@ -1,5 +1,6 @@
 // What rules share.
 #include "analysis/advice/rule.h"
+#include "base/sort.h"
 
 enum { LARGE_COPY_BYTES = 64 * 1024 };
 
@@ -56,11 +57,41 @@ const char *describe_host_costs(struct advisor *advisor, const struct path_costs
                : MANY_PLACES "; with_stack=True, or NVTX or ROCTx ranges, would name them";
 }
 
-int64_t one_off_time(const struct advisor *advisor, struct window window) {
+static int by_start(const void *a, const void *b) {
+    return compare_i64(((const struct window *)a)->from, ((const struct window *)b)->from);
+}
+
+void order_windows(window_list *windows) {
+    vec_sort(windows, by_start);
+    struct window *joined = windows->items;
+    size_t count = 0;
+    VEC_EACH(window, windows) {
+        if (count > 0 && window->from <= joined[count - 1].to)
+            joined[count - 1].to = max_i64(joined[count - 1].to, window->to);
+        else
+            joined[count++] = *window;
+    }
+    windows->count = count;
+}
+
+int64_t explained_time(const struct advisor *advisor, struct window window) {
+    const struct window *windows = advisor->explained.items;
     int64_t time = 0;
-    VEC_EACH(one_off, &advisor->one_offs)
-        time = max_i64(time, min_i64(window.to, one_off->to) - max_i64(window.from, one_off->from));
+    for (size_t i = PARTITION_POINT(k, 0, advisor->settled, windows[k].to <= window.from);
+         i < advisor->settled && windows[i].from < window.to; i++)
+        time += min_i64(window.to, windows[i].to) - max_i64(window.from, windows[i].from);
     return time;
+}
+
+bool is_in_time(const struct advisor *advisor, row_id work) {
+    row_id step = advisor->profile->work.step[work];
+    return !advisor->dag->counts_step || (step != NO_ROW && advisor->dag->counts_step[step]);
+}
+
+const struct op_rates *op_rates_of(struct advisor *advisor) {
+    if (!advisor->rates.rate_of_call)
+        find_op_rates(advisor->selection, (struct stated_peaks){0}, &advisor->rates);
+    return &advisor->rates;
 }
 
 void point_at_window(const struct advisor *advisor, struct finding *finding, row_id work,
@@ -78,6 +109,30 @@ void point_at_window(const struct advisor *advisor, struct finding *finding, row
 void point_at_work(const struct advisor *advisor, struct finding *finding, row_id work) {
     const struct work *all = &advisor->profile->work;
     point_at_window(advisor, finding, work, (struct window){all->start[work], all->end[work]});
+}
+
+const char *window_options(struct advisor *advisor, const struct finding *finding) {
+    int64_t margin = (finding->to - finding->from) / 10 + 1000;
+    return say(advisor, "--from %lldus --to %lldus",
+               (long long)max_i64(finding->from - margin, 0) / 1000,
+               (long long)(finding->to + margin) / 1000 + 1);
+}
+
+void fuse_work(struct scenario *scenario, const row_id *rows, size_t count, int64_t duration) {
+    const struct profile *profile = scenario->dag->profile;
+    const struct calls *calls = &profile->calls;
+    for (size_t i = 1; i < count; i++)
+        remove_work(scenario, rows[i]);
+    scenario->duration[scenario->dag->work_node[rows[0]]] = duration;
+    row_id first = profile->work.call[rows[0]], last = profile->work.call[rows[count - 1]];
+    if (first != last && first != NO_ROW && last != NO_ROW)
+        cut_host_time(scenario, calls->thread[first], calls->end[first], calls->end[last], 1);
+}
+
+struct scenario *bold_change(struct advisor *advisor) {
+    if (!advisor->bold.dag)
+        advisor->bold = scenario_make(advisor->dag);
+    return &advisor->bold;
 }
 
 void drop_waits_from(struct scenario *scenario, row_id call) {

@@ -3,6 +3,8 @@
 
 #include "analysis/advice/findings.h"
 #include "analysis/causes/gaps.h"
+#include "analysis/causes/host_activity.h"
+#include "analysis/flops/rates.h"
 #include "analysis/timeline/steps.h"
 #include "base/number.h"
 
@@ -13,17 +15,24 @@ struct window {
     int64_t from, to;
 };
 
+typedef VEC(struct window) window_list;
+
 struct advisor {
     const struct selection *selection;
     const struct profile *profile;
     const struct dag *dag;
     const struct simulation *recorded;
+    const struct path *path; // the critical one, as recorded
     const struct step_list *steps;
     const struct gap_list *gaps;
     const double *busiest_pct; // by kernel: the load of its busiest unit; NAN without counters
-    int64_t span;
-    int64_t least_saving;        // anything smaller is not worth a finding
-    VEC(struct window) one_offs; // what RULE_ONE_OFF rules have explained, on the host's clock
+    const struct activities *activities;
+    int64_t time;
+    int64_t least_saving; // anything smaller is not worth a finding
+    // Host time that the profiler or an earlier finding explains. In order, but for a rule's own.
+    window_list explained;
+    size_t settled;        // how many are in order
+    struct op_rates rates; // see `op_rates_of`
     struct origins origins;
     struct arena *arena;
     struct scenario change; // see `change`
@@ -39,6 +48,7 @@ enum rule_flags {
     RULE_ONE_OFF = 1 << 2,       // later rules are judged on the run without this cost
     RULE_STALLS_HOST = 1 << 3,   // one particular way in which the host falls behind
     RULE_CATCH_ALL = 1 << 4,     // it stands only if fixing those ways still leaves it a saving
+    RULE_MAY_PAY_LATER = 1 << 5, // it also stands for what it gains once the host keeps up
 };
 
 // `find` makes its fix in `change(advisor)`, and fills all of the finding but its kind and saving.
@@ -54,20 +64,30 @@ bool find_warmup(struct advisor *advisor, struct finding *finding);
 bool find_allocator_churn(struct advisor *advisor, struct finding *finding);
 bool find_blocking_sync(struct advisor *advisor, struct finding *finding);
 bool find_pageable_copy(struct advisor *advisor, struct finding *finding);
-bool find_host_bound(struct advisor *advisor, struct finding *finding);
+bool find_page_faults(struct advisor *advisor, struct finding *finding);
+bool find_input_pipeline(struct advisor *advisor, struct finding *finding);
+bool find_compilation(struct advisor *advisor, struct finding *finding);
+bool find_slow_host_code(struct advisor *advisor, struct finding *finding);
+bool find_small_launches(struct advisor *advisor, struct finding *finding);
+bool find_fp32_math(struct advisor *advisor, struct finding *finding);
+bool find_unfused_attention(struct advisor *advisor, struct finding *finding);
 bool find_exposed_communication(struct advisor *advisor, struct finding *finding);
 bool find_fusable_chain(struct advisor *advisor, struct finding *finding);
 bool find_low_efficiency(struct advisor *advisor, struct finding *finding);
 bool find_low_occupancy(struct advisor *advisor, struct finding *finding);
 bool find_register_spills(struct advisor *advisor, struct finding *finding);
-// Runs all rules on one replay of the selection.
+// Runs all rules on the selection.
 void judge_selection(const struct selection *selection, enum advice_depth depth,
                      struct findings *findings);
-// Adds findings about what to record next.
-void find_missing_data(const struct selection *selection, struct findings *findings);
+// Adds findings about what to record next. `gaps` is empty where there is no timeline.
+void find_missing_data(const struct selection *selection, const struct gap_list *gaps,
+                       struct findings *findings);
+// Whether so much idle time has no cause in the capture that host time cannot be believed either.
+bool has_unexplained_idle(const struct gap_list *gaps);
 
-// The rule's scenario, which starts as recorded.
+// The rule's scenarios, which start as recorded.
 struct scenario *change(struct advisor *advisor);
+struct scenario *bold_change(struct advisor *advisor);
 // A string that lives as long as the findings.
 #define say(advisor, ...) arena_format((advisor)->arena, __VA_ARGS__)
 // "aten::item, from train.py(41): step": as much as the capture tells. NULL if that is nothing.
@@ -78,8 +98,20 @@ const char *describe_host_costs(struct advisor *advisor, const struct path_costs
 void point_at_window(const struct advisor *advisor, struct finding *finding, row_id work,
                      struct window window);
 void point_at_work(const struct advisor *advisor, struct finding *finding, row_id work);
-// The most of a window that any one-off cost has already explained.
-int64_t one_off_time(const struct advisor *advisor, struct window window);
+// Sorts them, and joins those that overlap.
+void order_windows(window_list *windows);
+// How much of a window earlier findings have explained.
+int64_t explained_time(const struct advisor *advisor, struct window window);
+// Whether selected work is within the time, and so not before or after the steps.
+bool is_in_time(const struct advisor *advisor, row_id work);
+// Those of the selection, worked out at the first use. Empty without shapes.
+const struct op_rates *op_rates_of(struct advisor *advisor);
+// Bytes a nanosecond from pinned memory; `is_measured` says whether the capture shows it.
+double pinned_rate(const struct profile *profile, row_id device, bool *is_measured);
+// Work that follows on one stream becomes one launch, which takes `duration`.
+void fuse_work(struct scenario *scenario, const row_id *rows, size_t count, int64_t duration);
+// --from and --to, a little wider than the finding's instance.
+const char *window_options(struct advisor *advisor, const struct finding *finding);
 // Drops the waits of a call, and of the synchronizations between it and the next launch.
 void drop_waits_from(struct scenario *scenario, row_id call);
 // Whether a copy is one that `pageable_copy` is about.

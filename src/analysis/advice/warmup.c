@@ -64,6 +64,8 @@ static void visit_nodes(struct survey *survey, bool learns) {
     memset(survey->lanes, 0, profile->threads.count * sizeof *survey->lanes);
     for (node_id id = 0; id < dag->node_count; id++) {
         const struct node *node = &dag->nodes[id];
+        if (node->kind == NODE_STEP)
+            continue;
         row_id work = node->kind == NODE_WORK ? node->row : profile->calls.work[node->row];
         if (work == NO_ROW || node->kind == NODE_BLOCK)
             continue;
@@ -82,7 +84,7 @@ static void visit_nodes(struct survey *survey, bool learns) {
 static const char *describe_host(struct advisor *advisor, const struct step *step,
                                  struct finding *finding) {
     SCOPED(path_free) struct path path;
-    trace_path(advisor->recorded, advisor->recorded->run.last, step->start, step->end, &path);
+    trace_path(advisor->recorded, advisor->recorded->run.final, step->start, step->end, &path);
     SCOPED(path_costs_free) struct path_costs costs;
     find_path_costs(advisor->profile, &path, true, &costs);
     if (costs.list.count == 0)
@@ -111,7 +113,7 @@ static bool find_slow_steps(struct advisor *advisor, struct finding *finding) {
         if (step->mark != MARK_WARM_UP)
             continue;
         warm++;
-        vec_push(&advisor->one_offs, (struct window){step->start, step->end});
+        vec_push(&advisor->explained, (struct window){step->start, step->end});
         slowest = !slowest || step->duration > slowest->duration ? step : slowest;
     }
     if (!slowest || steady == 0)
@@ -197,8 +199,8 @@ static bool find_slow_first_launches(struct advisor *advisor, struct finding *fi
             continue;
         cut_host_time(change(advisor), profile->calls.thread[call], window.from, window.to,
                       1 - (double)costs.longest_later / (double)time);
-        time = max_i64(time - one_off_time(advisor, window), 0);
-        vec_push(&advisor->one_offs, window);
+        time = max_i64(time - explained_time(advisor, window), 0);
+        vec_push(&advisor->explained, window);
         count += time > 0;
         add_to(&total, time);
         if (time > longest) {

@@ -10,6 +10,7 @@ struct device_state {
     int64_t latency, gap; // the usual lags of EDGE_LAUNCH and EDGE_STREAM
     int64_t issued;       // how much of its work has a node so far
     int64_t reach;        // and the latest end among that
+    node_id last_kernel_plus_one;
 };
 
 struct stream_state {
@@ -19,6 +20,7 @@ struct stream_state {
     row_list awaited; // nodes that its next work must follow
     bool must_wait;   // for an event that the capture does not name
     bool is_unsynced;
+    bool is_unknown; // ROCm can file every copy under stream 0, whatever stream it ran on
 };
 
 struct lane_state {
@@ -43,6 +45,7 @@ struct dag_builder {
     struct device_state *devices;
     struct stream_state *streams;
     struct lane_state *lanes;
+    node_id *process_last; // by process: its newest host node, plus one
     VEC(struct edge) edges;
     int_list lags;
 };
@@ -51,6 +54,22 @@ struct dag_builder {
 void prepare_builder(struct dag_builder *builder);
 void release_builder(struct dag_builder *builder);
 bool copy_blocks_host(const struct profile *profile, row_id call);
+
+// host_moments.c: the moments that get a node, or that order streams, in no order.
+enum { MOMENT_EVENT_CALL = NODE_RESUME + 1, MOMENT_STEP_END };
+struct moments {
+    int_list times;
+    row_list rows;
+    VEC(uint8_t) kinds;
+};
+void list_moments(const struct dag_builder *builder, struct moments *moments);
+
+// step_nodes.c: the first finishes a graph that has all its nodes; the second gives `counts_step`.
+void place_steps(struct dag *dag);
+bool *choose_steps(const struct dag *dag);
+
+// interference.c
+void find_interference(struct dag *dag);
 
 // waits.c: each adds edges to the newest node.
 void add_edge(struct dag_builder *builder, node_id from, enum edge_kind kind, int64_t usual_lag);

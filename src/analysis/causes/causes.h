@@ -18,11 +18,11 @@ bool analyze_gaps(const struct selection *selection, struct gap_bounds bounds,
                   struct result *result, struct error *error);
 
 // Which chain of host code and GPU work sets the time?
-// Needs REPLAY_PARTS. With `lists_chain`, every piece of the path is listed too.
+// Needs DAG_PARTS. With `lists_chain`, every piece of the path is listed too.
 void analyze_critical_path(const struct selection *selection, bool lists_chain,
                            struct result *result);
 
 // How long would the run take after a change, and what would limit it then?
-// Needs REPLAY_PARTS. Fails if a pattern is invalid, or names nothing.
+// Needs DAG_PARTS. Fails if a pattern is invalid, or names nothing.
 bool analyze_whatif(const struct selection *selection, const struct change *changes, size_t count,
                     struct result *result, struct error *error);

@@ -1,5 +1,7 @@
 #include "analysis/causes/changes.h"
 
+#include "analysis/aggregate/event_cells.h"
+#include "analysis/causes/as_graphs.h"
 #include "base/number.h"
 #include "base/pattern.h"
 
@@ -11,6 +13,7 @@ struct experiment {
     double *range_factor; // by string id
     bool changes_ranges;
     struct table *table;
+    struct result *result;
 };
 
 static void add_change(struct experiment *experiment, const char *change, const char *target,
@@ -173,7 +176,7 @@ static void remove_launch_overhead(struct experiment *experiment) {
                 add_to(&host_time, calls->end[node->row] - calls->start[node->row]);
         }
         FOR_EACH_EDGE(edge, dag, id)
-            if (node->kind == NODE_WORK && !dag->edges[edge].is_unexplained)
+            if (node->kind == NODE_WORK && !dag->edges[edge].delay)
                 experiment->scenario->lag[edge] = min_i64(experiment->scenario->lag[edge], 0);
     }
     add_change(experiment, "no launch overhead", "launch calls and latency", count, UNKNOWN,
@@ -195,6 +198,49 @@ static void remove_syncs(struct experiment *experiment) {
     add_change(experiment, "no sync", "calls that wait for the GPU", count, UNKNOWN, host_time);
 }
 
+static void list_obstacles(const struct profile *profile, const struct conversion *conversion,
+                           struct result *result) {
+    static const struct column columns[] = {
+        {"obstacle", COLUMN_TEXT, NEVER_CUT},   {"count", COLUMN_COUNT},
+        {"call", COLUMN_TEXT, SPARSE, "first"}, CALLER_COLUMNS,
+        {"remedy", COLUMN_TEXT, WRAPS},
+    };
+    struct table *table = result_table(result, "obstacles", "In the way of a capture", columns);
+    SCOPED(origins_free) struct origins origins = {.profile = profile};
+    for (enum obstacle_kind kind = 0; kind < OBSTACLE_KINDS; kind++) {
+        row_id call = kind == OBSTACLE_SHAPES ? NO_ROW : conversion->obstacles[kind].call;
+        if (conversion->obstacles[kind].count == 0)
+            continue;
+        table_text(table, obstacle_name(kind));
+        table_int(table, conversion->obstacles[kind].count);
+        table_text(table, call == NO_ROW ? NULL : text_of(profile, profile->calls.name[call]));
+        table_caller(table, profile,
+                     caller_at(&origins, call_place(profile, call),
+                               call == NO_ROW ? NO_ROW : profile->calls.op[call]));
+        table_text(table, obstacle_remedy(kind));
+    }
+    if (conversion->launches > 0 && profile->steps.count == 0)
+        result_note(result, "No step was found, and a graph only gains where its launches repeat.");
+    else if (conversion->launches > 0 && table_rows(table) == 0)
+        result_note(result,
+                    "Nothing in the capture stands in the way of capturing each step as a graph.");
+    if (conversion->obstacles[OBSTACLE_SYNC].count)
+        result_note(
+            result,
+            "Waits stay, and split a step into several graphs; add --no-sync to drop them too.");
+}
+
+static void use_graphs(struct experiment *experiment) {
+    SCOPED(activities_free) struct activities activities;
+    find_activities(experiment->dag, &activities);
+    struct conversion conversion = replay_as_graphs(experiment->scenario, &activities);
+    OWNED char *target =
+        format_string("launches, which become %s %s", show_count(conversion.replays).text,
+                      plural(conversion.replays, "replay", "replays"));
+    add_change(experiment, "graphs", target, conversion.launches, UNKNOWN, conversion.host_time);
+    list_obstacles(experiment->dag->profile, &conversion, experiment->result);
+}
+
 static bool make_changes(struct experiment *experiment, const struct change *changes, size_t count,
                          struct error *error) {
     const struct profile *profile = experiment->dag->profile;
@@ -212,6 +258,8 @@ static bool make_changes(struct experiment *experiment, const struct change *cha
             remove_launch_overhead(experiment);
         if (change->kind == CHANGE_NO_SYNC && !(done >> change->kind & 1))
             remove_syncs(experiment);
+        if (change->kind == CHANGE_GRAPHS && !(done >> change->kind & 1))
+            use_graphs(experiment);
         done |= 1U << change->kind;
     }
     if (experiment->changes_ranges)
@@ -229,7 +277,7 @@ bool apply_changes(const struct dag *dag, const struct change *changes, size_t c
         {"gpu_ns", COLUMN_NS, SPARSE, "GPU time"},
         {"host_ns", COLUMN_NS, SPARSE, "host time"},
     };
-    struct experiment experiment = {dag, scenario,
-                                    .table = result_table(result, "changes", NULL, columns)};
+    struct experiment experiment = {
+        dag, scenario, .table = result_table(result, "changes", NULL, columns), .result = result};
     return make_changes(&experiment, changes, count, error);
 }

@@ -6,60 +6,6 @@
 
 enum { BAR_WIDTH = 20, COSTS_SHOWN = 12, STEPS_SHOWN = 8 };
 
-static row_id node_process(const struct dag *dag, node_id work) {
-    return dag->profile->devices.process[work_device(dag->profile, dag->nodes[work].row)];
-}
-
-struct step_window {
-    int64_t number, start, end;
-};
-
-typedef VEC(struct step_window) window_list;
-
-// The steps of a process that pass --step, on the host's clock.
-static window_list choose_steps(const struct selection *selection, row_id process,
-                                struct result *result) {
-    const struct profile *profile = selection->profile;
-    const struct steps *steps = &profile->steps;
-    window_list chosen = {0};
-    for (row_id step = 0; step < steps->count; step++) {
-        if (steps->process[step] != process ||
-            !number_set_admits(&selection->filter->steps, steps->number[step]))
-            continue;
-        int64_t offset = steps->work[step] == NO_ROW
-                             ? 0
-                             : clock_offset(profile, work_device(profile, steps->work[step]));
-        if (chosen.count == 0)
-            note_inferred_steps(result, profile, step);
-        vec_push(&chosen, (struct step_window){steps->number[step], steps->start[step] + offset,
-                                               steps->end[step] + offset});
-    }
-    return chosen;
-}
-
-// The work that a process ends with, selected or not.
-static node_id last_work(const struct dag *dag, node_id selected) {
-    node_id last = selected;
-    row_id process = node_process(dag, selected);
-    for (node_id node = 0; node < dag->node_count; node++)
-        if (dag->nodes[node].kind == NODE_WORK && node_end(dag, node) > node_end(dag, last) &&
-            node_process(dag, node) == process)
-            last = node;
-    return last;
-}
-
-// From the start of the first chosen step to the end of the last. Empty if there is none.
-static struct extent step_extent(const struct simulation *simulation, const window_list *steps) {
-    struct extent extent = {INT64_MAX, INT64_MIN, NO_NODE};
-    VEC_EACH(step, steps) {
-        extent.start = min_i64(extent.start, step->start);
-        extent.end = max_i64(extent.end, step->end);
-    }
-    if (extent.start < extent.end)
-        extent.last = last_work(simulation->scenario->dag, simulation->run.last);
-    return extent;
-}
-
 static void list_parts(const struct path *path, struct result *result) {
     static const struct column columns[] = {
         {"part", COLUMN_TEXT, DATA_ONLY},
@@ -108,11 +54,12 @@ static void list_costs(const struct profile *profile, const struct path *path,
 }
 
 // Steps are in start order, so the search for each one's first piece only moves forwards.
-static void list_steps(const struct simulation *simulation, const window_list *steps,
-                       struct extent extent, struct result *result) {
+static void list_steps(const struct simulation *simulation, const struct path *path,
+                       struct result *result) {
     static const struct column columns[] = {
         {"step", COLUMN_ID},
-        {"duration_ns", COLUMN_NS},
+        {"period_ns", COLUMN_NS},
+        {"duration_ns", COLUMN_NS, DATA_ONLY},
         {"host_ns", COLUMN_NS},
         {"launch_latency_ns", COLUMN_NS, 0, "latency"},
         {"kernels_ns", COLUMN_NS},
@@ -120,23 +67,29 @@ static void list_steps(const struct simulation *simulation, const window_list *s
         {"communication_ns", COLUMN_NS, 0, "comm"},
         {"sync_latency_ns", COLUMN_NS, OPTIONAL, "sync"},
         {"unexplained_ns", COLUMN_NS, OPTIONAL},
+        {"other_process_ns", COLUMN_NS, OPTIONAL},
     };
+    const struct dag *dag = simulation->scenario->dag;
+    const struct steps *steps = &dag->profile->steps;
     struct table *table = result_table(result, "steps", NULL, columns);
     table->text_limit = STEPS_SHOWN;
-    if (extent.last == NO_NODE)
-        return;
-    SCOPED(path_free) struct path path;
-    trace_path(simulation, extent.last, extent.start, extent.end, &path);
-    const struct path_piece *pieces = path.pieces.items;
+    const struct path_piece *pieces = path->pieces.items;
     size_t first = 0;
-    VEC_EACH(step, steps) {
-        int64_t start = step->start, end = step->end, totals[PATH_PARTS] = {0};
-        while (first < path.pieces.count && pieces[first].end <= start)
+    for (row_id step = 0; simulation->run.last != NO_NODE && step < steps->count; step++) {
+        int64_t start = simulation->steps[step].start, end = simulation->steps[step].end,
+                totals[PATH_PARTS] = {0};
+        if (steps->process[step] != node_process(dag, simulation->run.last) ||
+            start < path->start || end > path->end || (dag->counts_step && !dag->counts_step[step]))
+            continue;
+        if (table_rows(table) == 0)
+            note_inferred_steps(result, dag->profile, step);
+        while (first < path->pieces.count && pieces[first].end <= start)
             first++;
-        for (size_t i = first; i < path.pieces.count && pieces[i].start < end; i++)
+        for (size_t i = first; i < path->pieces.count && pieces[i].start < end; i++)
             totals[pieces[i].part] += min_i64(pieces[i].end, end) - max_i64(pieces[i].start, start);
-        table_int(table, step->number);
+        table_int(table, steps->number[step]);
         table_int(table, end - start);
+        table_int(table, steps->end[step] - steps->start[step]);
         for (enum path_part part = 0; part < PATH_PARTS; part++)
             table_int(table, totals[part]);
     }
@@ -192,23 +145,14 @@ void analyze_critical_path(const struct selection *selection, bool lists_chain,
     dag_build(&dag, selection, false);
     SCOPED(simulation_free) struct simulation simulation = {0};
     simulate(&simulation, &dag.recorded);
-    struct extent run = simulation.run, steps = {.last = NO_NODE};
-    SCOPED(path_free) struct path path = {0};
-    window_list windows = {0};
+    struct extent run = simulation.run;
+    SCOPED(path_free) struct path path;
+    trace_run(&simulation, &path);
     int64_t origin = 0;
     if (run.last != NO_NODE) {
-        windows = choose_steps(selection, node_process(&dag, run.last), result);
-        steps = step_extent(&simulation, &windows);
-        bool by_steps = selection->filter->steps.count && steps.last != NO_NODE;
-        bool runs_late = by_steps && run.start + (run.end - run.start) / 2 > steps.end;
-        if (runs_late)
-            result_note(result, "The GPU ran most of this work after the step had ended on the "
-                                "host, so the path covers the work's own span.");
-        else if (!by_steps)
-            result_note(result, "The path runs from the first GPU work to the last%s.",
-                        steps.last == NO_NODE ? "" : "; --step N gives one step's");
-        struct extent shown = by_steps && !runs_late ? steps : run;
-        trace_path(&simulation, shown.last, shown.start, shown.end, &path);
+        result_note(result, "The path runs from %s.",
+                    dag.counts_step ? "the start of the first step to the end of the last"
+                                    : "the first GPU work to the last");
         row_id device = work_device(profile, dag.nodes[run.last].row);
         origin = device_origin(profile, device);
         note_scope(&simulation, device, result);
@@ -218,10 +162,9 @@ void analyze_critical_path(const struct selection *selection, bool lists_chain,
     }
     list_parts(&path, result);
     list_costs(profile, &path, result);
-    list_steps(&simulation, &windows, steps, result);
-    vec_free(&windows);
+    list_steps(&simulation, &path, result);
     if (lists_chain)
         list_chain(profile, &path, origin, result);
     note_stack_overhead(result, profile, &path);
-    note_assumptions(result, &dag.assumed);
+    note_assumptions(result, &simulation);
 }

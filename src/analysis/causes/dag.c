@@ -3,61 +3,9 @@
 #include "base/sort.h"
 
 enum {
-    EVENT_CALL = NODE_RESUME + 1, // a moment that gets no node
-    LONG_CALL = 100000,           // any call this long may have waited for the GPU
-    OWN_COST = 2000,              // what a call that waited would have taken anyway
-    LONGEST_LAG = 100000,         // beyond ten times the usual one
+    OWN_COST = 2000,      // what a call that waited would have taken anyway
+    LONGEST_LAG = 100000, // beyond ten times the usual one
 };
-
-// The host's moments, before they are put in order.
-struct moments {
-    int_list times;
-    row_list calls;
-    VEC(uint8_t) kinds;
-};
-
-static void add_moment(struct moments *moments, int64_t time, row_id call, uint8_t kind) {
-    vec_push(&moments->times, time);
-    vec_push(&moments->calls, call);
-    vec_push(&moments->kinds, kind);
-}
-
-static bool may_wait(const struct profile *profile, row_id call) {
-    const struct calls *calls = &profile->calls;
-    if (calls->work[call] != NO_ROW)
-        return copy_blocks_host(profile, call);
-    switch (calls->kind[call]) {
-    case CALL_SYNC_DEVICE:
-    case CALL_SYNC_STREAM:
-    case CALL_SYNC_EVENT:
-        return true;
-    case CALL_FREE:
-        return !strstr(text_of(profile, calls->name[call]) ?: "", "Async");
-    default:
-        return calls->end[call] - calls->start[call] >= LONG_CALL;
-    }
-}
-
-// Threads that launch nothing, such as watchdogs, hold nothing up.
-static void list_moments(const struct dag_builder *builder, struct moments *moments) {
-    const struct profile *profile = builder->profile;
-    const struct calls *calls = &profile->calls;
-    OWNED bool *launches = NEW(bool, profile->threads.count);
-    for (row_id call = 0; call < calls->count; call++)
-        launches[calls->thread[call]] |= builder->submit_time[call] != UNKNOWN;
-    for (row_id call = 0; call < calls->count; call++) {
-        if (!launches[calls->thread[call]])
-            continue;
-        if (calls->kind[call] == CALL_EVENT_RECORD || calls->kind[call] == CALL_STREAM_WAIT)
-            add_moment(moments, calls->start[call], call, EVENT_CALL);
-        if (may_wait(profile, call)) {
-            add_moment(moments, calls->start[call], call, NODE_BLOCK);
-            add_moment(moments, calls->end[call], call, NODE_RESUME);
-        } else if (builder->submit_time[call] != UNKNOWN) {
-            add_moment(moments, builder->submit_time[call], call, NODE_SUBMIT);
-        }
-    }
-}
 
 static node_id add_node(struct dag_builder *builder, enum node_kind kind, row_id row,
                         int64_t time) {
@@ -66,6 +14,22 @@ static node_id add_node(struct dag_builder *builder, enum node_kind kind, row_id
         out_of_memory();
     dag->nodes[dag->node_count] = (struct node){time, row, builder->edges.count, kind};
     return dag->node_count++;
+}
+
+static enum delay judge_delay(const struct dag *dag, node_id node, node_id from, int64_t measured,
+                              int64_t usual) {
+    const struct work *work = &dag->profile->work;
+    row_id row = dag->nodes[node].row, device = work_device(dag->profile, row);
+    if (dag->nodes[from].kind == NODE_BLOCK || measured <= LONGEST_LAG / 10 ||
+        work->host_memory[row] == HOST_MEMORY_FAULTED)
+        return DELAY_NONE;
+    if (is_used_by_others(dag, device, work->start[row] - measured, work->start[row]))
+        return DELAY_OTHER_PROCESS;
+    return work->call[row] == NO_ROW ||
+                   (measured - LONGEST_LAG - clock_offset(dag->profile, device)) / 10 >
+                       max_i64(usual, 0)
+               ? DELAY_UNEXPLAINED
+               : DELAY_NONE;
 }
 
 // The edge that would have let the node start last is the one that held it back, and takes the
@@ -86,33 +50,38 @@ static void settle_lags(struct dag_builder *builder, node_id node) {
     if (binding == SIZE_MAX)
         return;
     int64_t measured = time - node_end(dag, edges[binding].from);
-    if (dag->nodes[node].kind == NODE_WORK) {
-        row_id device = work_device(dag->profile, dag->nodes[node].row);
-        edges[binding].is_unexplained =
-            dag->nodes[edges[binding].from].kind != NODE_BLOCK &&
-            (dag->profile->work.call[dag->nodes[node].row] == NO_ROW
-                 ? measured > LONGEST_LAG / 10
-                 : (measured - LONGEST_LAG - clock_offset(dag->profile, device)) / 10 >
-                       max_i64(lags[binding], 0));
-    }
+    if (dag->nodes[node].kind == NODE_WORK)
+        edges[binding].delay = judge_delay(dag, node, edges[binding].from, measured, lags[binding]);
     lags[binding] = measured;
+}
+
+// A kernel that starts before the one before it on its stream has ended was launched to overlap
+// it (programmatic dependent launch). It spends that first part waiting, so its node starts after.
+static int64_t start_of_own_work(const struct dag_builder *builder, row_id row) {
+    const struct dag *dag = builder->dag;
+    const struct work *work = &dag->profile->work;
+    node_id before = builder->streams[work->stream[row]].tail;
+    int64_t start = start_on_host(dag->profile, row);
+    bool waits = before != NO_NODE && work->kind[row] == WORK_KERNEL &&
+                 node_end(dag, before) <= end_on_host(dag->profile, row);
+    return waits ? max_i64(start, node_end(dag, before)) : start;
 }
 
 static void add_work_node(struct dag_builder *builder, row_id row) {
     struct dag *dag = builder->dag;
-    node_id node = add_node(builder, NODE_WORK, row, start_on_host(dag->profile, row));
-    dag->recorded.duration[node] = work_duration(dag->profile, row);
+    node_id node = add_node(builder, NODE_WORK, row, start_of_own_work(builder, row));
+    dag->recorded.duration[node] = end_on_host(dag->profile, row) - dag->nodes[node].time;
     add_work_edges(builder, node);
     settle_lags(builder, node);
     dag->work_node[row] = node;
 }
 
-// `process_last` is the newest host node of the call's process, plus one.
-static void add_host_node(struct dag_builder *builder, enum node_kind kind, row_id call,
-                          int64_t time, node_id *process_last) {
+static node_id add_host_node(struct dag_builder *builder, enum node_kind kind, row_id row,
+                             int64_t time) {
     struct dag *dag = builder->dag;
-    struct lane_state *lane = call_lane(builder, call);
-    node_id node = add_node(builder, kind, call, time), own = lane->last;
+    node_id node = add_node(builder, kind, row, time);
+    struct lane_state *lane = &builder->lanes[dag->lane_of_thread[node_thread(dag, node)]];
+    node_id own = lane->last, *process_last = &builder->process_last[node_process(dag, node)];
     node_id before = own == NO_NODE ? *process_last - 1 : own;
     node_id led = lane->leader == NO_ROW ? NO_NODE : builder->lanes[lane->leader].last;
     if (kind != NODE_RESUME && led != NO_NODE && led > before)
@@ -135,8 +104,9 @@ static void add_host_node(struct dag_builder *builder, enum node_kind kind, row_
     }
     settle_lags(builder, node);
     vec_push(&dag->lane_nodes[lane - builder->lanes], node);
-    dag->call_node[call] = lane->last = node;
+    lane->last = node;
     *process_last = node + 1;
+    return node;
 }
 
 static bool is_issued(const struct dag_builder *builder, row_id work, int64_t time) {
@@ -163,23 +133,28 @@ static void sweep(struct dag_builder *builder) {
         order[i] = i;
     sort_rows(order, count, moments.times.items, NULL);
     allocate_nodes(builder->dag, count + builder->by_issue.count);
-    OWNED node_id *process_last = NEW(node_id, profile->processes.count);
+    OWNED node_id *process_last = builder->process_last = NEW(node_id, profile->processes.count);
+    struct dag *dag = builder->dag;
     const row_list *work = &builder->by_issue;
     for (size_t i = 0; i < count; i++) {
         int64_t time = moments.times.items[order[i]];
-        row_id call = moments.calls.items[order[i]];
+        row_id row = moments.rows.items[order[i]];
+        uint8_t kind = moments.kinds.items[order[i]];
         while (issued < work->count && is_issued(builder, work->items[issued], time))
             add_work_node(builder, work->items[issued++]);
-        if (moments.kinds.items[order[i]] == EVENT_CALL)
-            note_event_call(builder, call);
+        if (kind == MOMENT_EVENT_CALL)
+            note_event_call(builder, row);
+        else if (kind == MOMENT_STEP_END)
+            dag->step_nodes[row].end = add_host_node(builder, NODE_STEP, row, time);
+        else if (kind == NODE_STEP)
+            dag->step_nodes[row].start = add_host_node(builder, NODE_STEP, row, time);
         else
-            add_host_node(builder, moments.kinds.items[order[i]], call, time,
-                          &process_last[profile->threads.process[profile->calls.thread[call]]]);
+            dag->call_node[row] = add_host_node(builder, kind, row, time);
     }
     while (issued < work->count)
         add_work_node(builder, work->items[issued++]);
     vec_free(&moments.times);
-    vec_free(&moments.calls);
+    vec_free(&moments.rows);
     vec_free(&moments.kinds);
 }
 
@@ -208,10 +183,13 @@ static void build(struct dag *dag, const struct selection *selection, bool keeps
                         .keeps_ignored = keeps_ignored,
                         .work_node = no_nodes(profile->work.count),
                         .call_node = no_nodes(profile->calls.count),
+                        .step_nodes = (struct step_nodes *)no_nodes(
+                            sizeof(struct step_nodes) / sizeof(node_id) * profile->steps.count),
                         .lane_of_thread = NEW(row_id, profile->threads.count),
                         .lane_nodes = NEW(row_list, profile->threads.count)};
     for (row_id thread = 0; thread < profile->threads.count; thread++)
         dag->lane_of_thread[thread] = thread;
+    find_interference(dag);
     struct dag_builder builder = {.dag = dag, .profile = profile};
     if (dag->is_timeline && selection->work.count > 0) {
         prepare_builder(&builder);
@@ -224,6 +202,8 @@ static void build(struct dag *dag, const struct selection *selection, bool keeps
     dag->nodes[dag->node_count] = (struct node){.first_edge = dag->edge_count};
     dag->edges = reallocate(builder.edges.items, dag->edge_count, sizeof *dag->edges);
     dag->recorded.lag = reallocate(builder.lags.items, dag->edge_count, sizeof(int64_t));
+    if (dag->is_timeline)
+        place_steps(dag);
 }
 
 void dag_build(struct dag *dag, const struct selection *selection, bool keeps_ignored) {
@@ -238,15 +218,21 @@ void dag_build(struct dag *dag, const struct selection *selection, bool keeps_ig
     }
     dag->recorded.dag = dag;
     dag->is_selected = NEW(bool, dag->node_count);
-    for (node_id node = 0; node < dag->node_count; node++)
-        dag->is_selected[node] = dag->nodes[node].kind != NODE_WORK &&
-                                 selection_has_call(selection, dag->nodes[node].row);
+    dag->counts_step = choose_steps(dag);
+    for (node_id node = 0; node < dag->node_count; node++) {
+        row_id row = dag->nodes[node].row;
+        dag->is_selected[node] =
+            dag->nodes[node].kind == NODE_STEP
+                ? dag->counts_step && dag->counts_step[row]
+                : dag->nodes[node].kind != NODE_WORK && selection_has_call(selection, row);
+    }
     FOR_EACH_SELECTED(row, selection)
         dag->is_selected[dag->work_node[row]] = true;
 }
 
 void dag_free(struct dag *dag) {
     free(dag->is_selected);
+    free(dag->counts_step);
     if (dag->is_borrowed)
         return;
     for (row_id lane = 0; dag->lane_nodes && lane < dag->profile->threads.count; lane++)
@@ -254,6 +240,9 @@ void dag_free(struct dag *dag) {
     free(dag->lane_nodes);
     free(dag->lane_of_thread);
     free(dag->call_node);
+    free(dag->step_nodes);
+    free(dag->sharer);
+    vec_free(&dag->overheads);
     free(dag->work_node);
     free(dag->recorded.lag);
     free(dag->recorded.duration);

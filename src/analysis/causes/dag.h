@@ -14,8 +14,9 @@ typedef uint32_t edge_id;
 #define NO_EDGE UINT32_MAX
 
 enum node_kind {
-    NODE_WORK,   // its row is one of `work`; the others' is one of `calls`
-    NODE_SUBMIT, // a launch hands its work over
+    NODE_WORK,   // its row is one of `work`
+    NODE_STEP,   // a step begins or ends on the host; its row is one of `steps`
+    NODE_SUBMIT, // a launch hands its work over; from here on, the row is one of `calls`
     NODE_BLOCK,  // a call that can wait for the GPU begins, and hands over any work of its own
     NODE_RESUME, // that call returns
 };
@@ -29,6 +30,9 @@ enum edge_kind {
     EDGE_QUEUE,  // from work to a launch that waits for room in a full queue
 };
 
+// Why work started far later than a dependency of its kind explains.
+enum delay { DELAY_NONE, DELAY_UNEXPLAINED, DELAY_OTHER_PROCESS };
+
 struct node {
     int64_t time;
     row_id row;
@@ -38,8 +42,7 @@ struct node {
 
 struct edge {
     node_id from;
-    uint8_t kind;
-    bool is_unexplained; // its lag is far longer than such a dependency takes
+    uint8_t kind, delay;
 };
 
 // How long everything takes: as recorded, or after a change. See scenario.h.
@@ -51,7 +54,15 @@ struct scenario {
 
 // What the capture did not record, and so was inferred from the timing.
 struct assumptions {
-    int64_t stream_waits, host_waits, full_queues, handoffs, unlinked_work;
+    int64_t stream_waits, host_waits, full_queues, handoffs, unlinked_work, cut_waits;
+};
+
+// Any of them may be NO_NODE.
+struct step_nodes {
+    node_id start, end; // its range begins and ends at the starts of these
+    // Of a process's first step: the earlier work that ends last, and its own first work.
+    node_id leftover, first_work;
+    row_id thread;
 };
 
 // Holds a pointer to itself, so it cannot be moved.
@@ -60,14 +71,18 @@ struct dag {
     const struct profile *profile;
     bool is_timeline; // else the work simply runs end to end, and there is no host
     bool keeps_ignored;
+    bool *counts_step; // by step: whether the time is made of it; NULL if the time is the span
     uint32_t node_count, edge_count;
     struct node *nodes; // one more than node_count, to end the last one's edges
     struct edge *edges;
     bool *is_selected; // by node; for a host node, whether its call passes the filters
-    bool is_borrowed;  // from the selection, but for `is_selected`
+    bool is_borrowed;  // from the selection, but for `is_selected` and `counts_step`
     struct scenario recorded;
-    node_id *work_node; // by row of work; NO_NODE for what --ignore or --rank leaves out
-    node_id *call_node; // by call: its NODE_SUBMIT or NODE_RESUME, or NO_NODE
+    node_id *work_node;            // by row of work; NO_NODE for what --ignore or --rank leaves out
+    node_id *call_node;            // by call: its NODE_SUBMIT or NODE_RESUME, or NO_NODE
+    struct step_nodes *step_nodes; // by step
+    row_list overheads;            // those of the profiler that are long enough to matter, by start
+    row_id *sharer; // by device: the next that is the same GPU in another process, in a ring
     // Threads that launch on a common stream take turns, and form one lane: PyTorch's forward and
     // backward threads do. A lane is numbered as one of its threads.
     row_id *lane_of_thread;
@@ -107,8 +122,27 @@ static inline edge_id recorded_binding_edge(const struct dag *dag, node_id node)
 
 // For a host node.
 static inline row_id node_thread(const struct dag *dag, node_id node) {
-    return dag->profile->calls.thread[dag->nodes[node].row];
+    row_id row = dag->nodes[node].row;
+    return dag->nodes[node].kind == NODE_STEP ? dag->step_nodes[row].thread
+                                              : dag->profile->calls.thread[row];
 }
+
+static inline row_id node_process(const struct dag *dag, node_id node) {
+    const struct profile *profile = dag->profile;
+    return dag->nodes[node].kind == NODE_WORK
+               ? profile->devices.process[work_device(profile, dag->nodes[node].row)]
+               : profile->threads.process[node_thread(dag, node)];
+}
+
+// How far the host's clock and a GPU's may disagree about a wait's end, beyond a known offset.
+enum { WAIT_SLACK = 10000 };
+
+// The start of a call, or of the run of polls that it ends.
+int64_t wait_start(const struct profile *profile, row_id call);
+// The profiler's overhead that covers most of a thread's time in an interval, or NO_ROW.
+row_id overhead_between(const struct dag *dag, row_id thread, int64_t from, int64_t to);
+// Whether other processes were using the same GPU for most of an interval on a device's clock.
+bool is_used_by_others(const struct dag *dag, row_id device, int64_t from, int64_t to);
 
 static inline int64_t clock_offset(const struct profile *profile, row_id device) {
     int64_t offset = profile->devices.clock_offset[device];

@@ -67,6 +67,13 @@ static struct culprit blame_thread(struct blamer *blamer, row_id near, int64_t f
         if (is_telling)
             break;
     }
+    if (found == NO_ROW) {
+        found = innermost_of_kind(profile, outer_place(profile, place), RANGE_REGION);
+        bool fits = found != NO_ROW && profile->threads.is_process_wide[ranges->thread[found]] &&
+                    covers_half(ranges->start[found], ranges->end[found], from, to) &&
+                    !is_step_range(profile, found);
+        found = fits ? found : NO_ROW;
+    }
     blamer->place = range_place(profile, found);
     return found == NO_ROW
                ? (struct culprit){0}
@@ -102,6 +109,8 @@ struct culprit gap_culprit(struct blamer *blamer, const struct gap *gap, enum ga
         return (struct culprit){cause, CULPRIT_WORK,
                                 is_local ? work_label_id(profile, gap->awaited) : NO_STRING};
     }
+    if (cause == GAP_PROFILER)
+        return (struct culprit){cause, CULPRIT_OVERHEAD, profile->overheads.name[gap->awaited]};
     if (cause != GAP_LATENCY)
         return (struct culprit){cause, CULPRIT_NONE};
     if (launch == profile->work.call[gap->before] &&
@@ -163,7 +172,8 @@ void add_culprit(struct text *out, const struct profile *profile, struct culprit
                                           [CULPRIT_WORK] = "another stream's ",
                                           [CULPRIT_LAUNCH] = "from the launch call to the start",
                                           [CULPRIT_QUEUE] = "between queued launches",
-                                          [CULPRIT_GRAPH] = "inside graph replays"};
+                                          [CULPRIT_GRAPH] = "inside graph replays",
+                                          [CULPRIT_OVERHEAD] = ""};
     text_add(out, phrases[culprit.kind] ? phrases[culprit.kind] : "");
     if (culprit.name != NO_STRING)
         text_add(out, text_of(profile, culprit.name));
@@ -174,7 +184,8 @@ void add_culprit(struct text *out, const struct profile *profile, struct culprit
 }
 
 const char *culprit_kind_name(enum culprit_kind kind) {
-    static const char *const names[] = {NULL,       "call", "operator", "module", "frame", "region",
-                                        "untraced", "work", "launch",   "queue",  "graph"};
+    static const char *const names[] = {NULL,     "call",   "operator", "module",
+                                        "frame",  "region", "untraced", "work",
+                                        "launch", "queue",  "graph",    "overhead"};
     return names[kind];
 }

@@ -76,6 +76,8 @@ static void list_causes(const struct gap_list *list, named_culprit_list culprits
         [GAP_STREAM_WAIT] = "waiting on another stream",
         [GAP_LATENCY] = "launched, and on its way",
         [GAP_UNKNOWN] = "the capture does not say why",
+        [GAP_PROFILER] = "the profiler held the host up",
+        [GAP_OTHER_PROCESS] = "another process had the GPU",
         [GAP_FILTERED] = "left out by the filters",
     };
     static const struct column columns[] = {
@@ -153,6 +155,8 @@ static void list_longest(struct blamer *blamer, const struct gap_list *list,
         {"stream_wait_ns", COLUMN_NS, DATA_ONLY},
         {"launch_latency_ns", COLUMN_NS, DATA_ONLY},
         {"unknown_ns", COLUMN_NS, DATA_ONLY},
+        {"profiler_ns", COLUMN_NS, DATA_ONLY},
+        {"other_process_ns", COLUMN_NS, DATA_ONLY},
     };
     const struct profile *profile = blamer->profile;
     OWNED int64_t *lengths = allocate(list->gaps.count, sizeof *lengths);

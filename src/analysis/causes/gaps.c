@@ -33,7 +33,7 @@ static void find_waits(struct finder *finder, row_id lane) {
         edge_id edge = node->kind == NODE_RESUME ? recorded_binding_edge(dag, *id) : NO_EDGE;
         if (edge == NO_EDGE || dag->edges[edge].kind != EDGE_SYNC)
             continue;
-        int64_t blocked = node->time - dag->profile->calls.start[node->row];
+        int64_t blocked = node->time - wait_start(dag->profile, node->row);
         wait = (struct wait){pair_key(lane, *id), add_capped(wait.blocked, blocked),
                              blocked >= longest ? node->row : wait.longest_call};
         longest = max_i64(longest, blocked);
@@ -82,16 +82,30 @@ static void blame_waits(struct finder *finder, struct gap *gap, node_id launch) 
     finder->unspent.blocked -= gap->sync;
 }
 
+static void blame_profiler(const struct dag *dag, struct gap *gap, node_id launch) {
+    const struct overheads *overheads = &dag->profile->overheads;
+    int64_t to = dag->nodes[launch].time, from = to - gap->host;
+    row_id row = overhead_between(dag, node_thread(dag, launch), from, to);
+    if (row == NO_ROW)
+        return;
+    gap->host -= min_i64(overheads->end[row], to) - max_i64(overheads->start[row], from);
+    gap->rest_cause = GAP_PROFILER;
+    gap->awaited = row;
+}
+
 // By the dependency that held back the work which ends the gap.
 static void explain(struct finder *finder, struct gap *gap) {
     const struct dag *dag = finder->dag;
     node_id node = dag->work_node[gap->after];
     edge_id id = recorded_binding_edge(dag, node);
-    if (id == NO_EDGE || dag->profile->work.call[gap->after] == NO_ROW)
+    const struct work *work = &dag->profile->work;
+    if (is_used_by_others(dag, work_device(dag->profile, gap->after), gap->start, gap->end))
+        gap->rest_cause = GAP_OTHER_PROCESS;
+    if (id == NO_EDGE || work->call[gap->after] == NO_ROW || gap->rest_cause == GAP_OTHER_PROCESS)
         return;
     const struct edge *edge = &dag->edges[id];
     const struct node *from = &dag->nodes[edge->from];
-    gap->rest_cause = edge->is_unexplained       ? GAP_UNKNOWN
+    gap->rest_cause = edge->delay                ? GAP_UNKNOWN
                       : edge->kind == EDGE_EVENT ? GAP_STREAM_WAIT
                                                  : GAP_LATENCY;
     gap->awaited = edge->kind == EDGE_EVENT ? from->row : NO_ROW;
@@ -100,8 +114,11 @@ static void explain(struct finder *finder, struct gap *gap) {
     int64_t length = gap->end - gap->start, latency = dag->nodes[node].time - from->time;
     gap->host = min_i64(max_i64(length - latency, 0), length);
     if (gap->host > 0)
+        blame_profiler(dag, gap, edge->from);
+    if (gap->host > 0)
         blame_waits(finder, gap, edge->from);
-    if (from->kind == NODE_BLOCK) // a blocking copy is staged by the host
+    if (from->kind == NODE_BLOCK &&
+        gap->rest_cause != GAP_PROFILER) // a blocking copy is staged by the host
         gap->host = length - gap->sync;
 }
 
@@ -165,7 +182,7 @@ enum gap_cause gap_main_cause(const struct gap *gap) {
 }
 
 const char *gap_cause_name(enum gap_cause cause) {
-    static const char *const names[] = {"host",           "sync",    "stream_wait",
-                                        "launch_latency", "unknown", "filtered"};
+    static const char *const names[] = {"host",    "sync",     "stream_wait",   "launch_latency",
+                                        "unknown", "profiler", "other_process", "filtered"};
     return names[cause];
 }

@@ -6,12 +6,14 @@
 #include "link/selection.h"
 
 enum gap_cause {
-    GAP_HOST,        // the host had not launched the next work yet
-    GAP_SYNC,        // the same, as far as it had lost that time by waiting for the GPU
-    GAP_STREAM_WAIT, // it was launched, but waited on another stream
-    GAP_LATENCY,     // it was launched, and on its way
-    GAP_UNKNOWN,     // its launch call is not in the capture, or does not explain the delay
-    GAP_FILTERED,    // no gap of its own: the time of, and before, work that the filters leave out
+    GAP_HOST,          // the host had not launched the next work yet
+    GAP_SYNC,          // the same, as far as it had lost that time by waiting for the GPU
+    GAP_STREAM_WAIT,   // it was launched, but waited on another stream
+    GAP_LATENCY,       // it was launched, and on its way
+    GAP_UNKNOWN,       // its launch call is not in the capture, or does not explain the delay
+    GAP_PROFILER,      // the profiler held the host up
+    GAP_OTHER_PROCESS, // another process had the GPU
+    GAP_FILTERED, // no gap of its own: the time of, and before, work that the filters leave out
     GAP_CAUSES,
 };
 
@@ -20,10 +22,10 @@ struct gap {
     int64_t start, end; // on the device's clock
     int64_t sync, host;
     row_id before, after; // the work that ended last, and the work that ends the gap
-    row_id awaited;       // with GAP_STREAM_WAIT, the work that `after` waited for
+    row_id awaited;       // the work on another stream, or the overhead, that `after` waited for
     // The blocking call in which the host lost most time, and its last one before the gap.
     row_id sync_call, last_sync_call;
-    uint8_t rest_cause; // GAP_STREAM_WAIT, GAP_LATENCY or GAP_UNKNOWN
+    uint8_t rest_cause; // any other
 };
 
 struct gap_list {
@@ -43,7 +45,7 @@ static inline int64_t gap_part(const struct gap *gap, enum gap_cause cause) {
 
 // The cause with the largest part.
 enum gap_cause gap_main_cause(const struct gap *gap);
-// "host", "sync", "stream_wait", "launch_latency", "unknown" or "filtered".
+// "host", "sync", "stream_wait" and so on. They are public.
 const char *gap_cause_name(enum gap_cause cause);
 
 enum culprit_kind {
@@ -58,6 +60,7 @@ enum culprit_kind {
     CULPRIT_LAUNCH,   // the way from a launch call to the device
     CULPRIT_QUEUE,    // the changeover to work that was already queued
     CULPRIT_GRAPH,    // the same inside a graph replay
+    CULPRIT_OVERHEAD, // the profiler's
 };
 
 // Who is behind one part of a gap.

@@ -31,7 +31,12 @@ bool copy_blocks_host(const struct profile *profile, row_id call) {
         return direction == COPY_DTOH || returned > start_on_host(profile, work);
     bool may_block = profile->calls.kind[call] == CALL_COPY_BLOCKING ||
                      (memory == HOST_MEMORY_UNKNOWN && direction != COPY_DTOD);
-    return may_block && returned >= profile->work.end[work];
+    // ROCm's clocks can put the copy's end just after the call's, but so does a short asynchronous
+    // one.
+    bool is_sure = profile->calls.kind[call] == CALL_COPY_BLOCKING
+                       ? direction != COPY_DTOD
+                       : returned - profile->calls.start[call] > 10 * (int64_t)WAIT_SLACK;
+    return may_block && returned + (is_sure ? WAIT_SLACK : 0) >= profile->work.end[work];
 }
 
 static void order_work(struct dag_builder *builder) {
@@ -79,6 +84,17 @@ static void find_aliases(struct dag_builder *builder) {
     map_free(&working);
 }
 
+static void find_unknown_streams(struct dag_builder *builder) {
+    const struct profile *profile = builder->profile;
+    for (row_id stream = 0; stream < profile->streams.count; stream++) {
+        struct stream_state *state = &builder->streams[stream];
+        state->is_unknown = profile->streams.number[stream] == 0;
+        for (row_id i = 0; state->is_unknown && i < state->count; i++)
+            state->is_unknown =
+                profile->work.kind[builder->by_stream[state->first + i]] != WORK_KERNEL;
+    }
+}
+
 // A launch hands its work over when it returns, or earlier if the work is seen to start earlier.
 static void find_submit_times(struct dag_builder *builder) {
     const struct profile *profile = builder->profile;
@@ -117,6 +133,19 @@ static int64_t quantile_or(int_list *samples, double q, int64_t fallback) {
     return value;
 }
 
+// A long gap in a stream may be a wait for another one.
+static int64_t gap_before(const struct dag_builder *builder, row_id row, int64_t in_stream) {
+    const struct work *work = &builder->profile->work;
+    const struct device_state *device = &builder->devices[work_device(builder->profile, row)];
+    const row_id *rows = builder->by_end + device->first;
+    size_t ended =
+        in_stream < 10 * MICROSECOND
+            ? 0
+            : PARTITION_POINT(i, 0, device->count, work->end[rows[i]] <= work->start[row]);
+    return ended ? min_i64(in_stream, work->start[row] - work->end[rows[ended - 1]])
+                 : max_i64(in_stream, 0);
+}
+
 // Work that found its stream idle shows the launch latency, and queued work shows the gap.
 static void find_usual_lags(struct dag_builder *builder) {
     const struct profile *profile = builder->profile;
@@ -138,7 +167,7 @@ static void find_usual_lags(struct dag_builder *builder) {
         if (submit >= free_at)
             vec_push(&samples[device].latencies, max_i64(start - submit, 0));
         else if (submit + 10 * MICROSECOND < free_at)
-            vec_push(&samples[device].gaps, max_i64(start - free_at, 0));
+            vec_push(&samples[device].gaps, gap_before(builder, row, start - free_at));
         vec_push(&calls, profile->calls.end[call] - profile->calls.start[call]);
     }
     for (row_id device = 0; device < profile->devices.count; device++) {
@@ -223,6 +252,7 @@ void prepare_builder(struct dag_builder *builder) {
             builder->sync_record[profile->syncs.call[row]] = row;
     order_work(builder);
     find_aliases(builder);
+    find_unknown_streams(builder);
     find_submit_times(builder);
     for (row_id stream = 0; stream < profile->streams.count; stream++)
         find_issue_times(builder, &builder->streams[stream]);

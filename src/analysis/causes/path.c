@@ -13,6 +13,7 @@ static const struct {
     [PATH_COMMUNICATION] = {"communication", "communication"},
     [PATH_SYNC] = {"sync_latency", "returning from synchronizations"},
     [PATH_UNEXPLAINED] = {"unexplained", "waits that the capture does not explain"},
+    [PATH_OTHER_PROCESS] = {"other_process", "other processes on the GPU"},
 };
 
 const char *path_part_name(enum path_part part) {
@@ -86,19 +87,22 @@ static void cross_edge(struct walk *walk, const struct simulation *simulation, n
     } else if (dag->nodes[node].kind != NODE_WORK) {
         enum path_part part = simulation->scenario->lag[id] > SLOW_RETURN ? PATH_HOST : PATH_SYNC;
         step_back(walk, end, part, NO_ROW, node_thread(dag, node));
-    } else if (dag->nodes[edge->from].kind == NODE_BLOCK) {
+    } else if (dag->nodes[edge->from].kind != NODE_WORK &&
+               dag->nodes[edge->from].kind != NODE_SUBMIT) {
         step_back(walk, end, PATH_HOST, NO_ROW, node_thread(dag, edge->from));
     } else {
-        enum path_part part = edge->is_unexplained ? PATH_UNEXPLAINED : PATH_LAUNCH;
-        step_back(walk, end, part, dag->nodes[node].row, NO_ROW);
+        static const enum path_part part_of[] = {PATH_LAUNCH, PATH_UNEXPLAINED, PATH_OTHER_PROCESS};
+        step_back(walk, end, part_of[edge->delay], dag->nodes[node].row, NO_ROW);
     }
 }
 
 // The time beyond either end of the chain.
 static void cross_outside(struct walk *walk, const struct dag *dag, node_id node, int64_t time) {
     const struct node *at = &dag->nodes[node];
-    row_id call = at->kind == NODE_WORK ? dag->profile->work.call[at->row] : at->row;
-    if (call == NO_ROW)
+    row_id call = at->kind == NODE_WORK ? dag->profile->work.call[at->row] : NO_ROW;
+    if (at->kind != NODE_WORK)
+        step_back(walk, time, PATH_HOST, NO_ROW, node_thread(dag, node));
+    else if (call == NO_ROW)
         step_back(walk, time, PATH_UNEXPLAINED, NO_ROW, NO_ROW);
     else
         step_back(walk, time, PATH_HOST, NO_ROW, dag->profile->calls.thread[call]);
@@ -136,7 +140,7 @@ void trace_path(const struct simulation *simulation, node_id last, int64_t from,
 void trace_run(const struct simulation *simulation, struct path *path) {
     *path = (struct path){0};
     if (simulation->run.last != NO_NODE)
-        trace_path(simulation, simulation->run.last, simulation->run.start, simulation->run.end,
+        trace_path(simulation, simulation->run.final, simulation->run.start, simulation->run.end,
                    path);
 }
 

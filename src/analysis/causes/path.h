@@ -9,8 +9,9 @@ enum path_part {
     PATH_KERNEL,
     PATH_COPY,
     PATH_COMMUNICATION,
-    PATH_SYNC,        // from the end of work until the host that waited for it returns
-    PATH_UNEXPLAINED, // work started late, and nothing in the capture says why
+    PATH_SYNC,          // from the end of work until the host that waited for it returns
+    PATH_UNEXPLAINED,   // work started late, and nothing in the capture says why
+    PATH_OTHER_PROCESS, // work waited while another process had the GPU
     PATH_PARTS,
 };
 

@@ -112,7 +112,7 @@ static int by_source_cost(const void *a, const void *b) {
     return compare_i64(right->total, left->total) ?: strcmp(left->source, right->source);
 }
 
-bool has_python_frames(const struct profile *profile) {
+static bool has_python_frames(const struct profile *profile) {
     return profile->ranges.count &&
            memchr(profile->ranges.kind, RANGE_FRAME, profile->ranges.count);
 }
@@ -124,11 +124,14 @@ static bool has_operator_stacks(const struct profile *profile) {
     return false;
 }
 
+bool has_python_stacks(const struct profile *profile) {
+    return has_python_frames(profile) || has_operator_stacks(profile);
+}
+
 void find_path_costs(const struct profile *profile, const struct path *path, bool names_host,
                      struct path_costs *costs) {
     *costs = (struct path_costs){.origins = {.profile = profile}};
-    struct ledger ledger = {
-        profile, costs, names_host && (has_python_frames(profile) || has_operator_stacks(profile))};
+    struct ledger ledger = {profile, costs, names_host && has_python_stacks(profile)};
     VEC_EACH(piece, &path->pieces) {
         bool runs = piece->part == PATH_KERNEL || piece->part == PATH_COPY ||
                     piece->part == PATH_COMMUNICATION;

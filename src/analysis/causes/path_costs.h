@@ -32,4 +32,4 @@ void path_costs_free(struct path_costs *costs);
 // The largest of one part, or NULL.
 const struct path_cost *largest_cost(const struct path_costs *costs, enum path_part part);
 
-bool has_python_frames(const struct profile *profile);
+bool has_python_stacks(const struct profile *profile);

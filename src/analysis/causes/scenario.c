@@ -55,12 +55,12 @@ void remove_work(struct scenario *scenario, row_id work) {
         return;
     scenario->duration[node] = 0;
     FOR_EACH_EDGE(edge, dag, node)
-        if (!dag->edges[edge].is_unexplained)
+        if (!dag->edges[edge].delay)
             scenario->lag[edge] = min_i64(scenario->lag[edge], 0);
 }
 
-void cut_host_time(struct scenario *scenario, row_id thread, int64_t from, int64_t to,
-                   double share) {
+static void change_host_time(struct scenario *scenario, row_id thread, int64_t from, int64_t to,
+                             double share, bool may_grow) {
     const struct dag *dag = scenario->dag;
     const row_list *lane = &dag->lane_nodes[dag->lane_of_thread[thread]];
     size_t first = PARTITION_POINT(i, 0, lane->count, dag->nodes[lane->items[i]].time <= from);
@@ -73,9 +73,20 @@ void cut_host_time(struct scenario *scenario, row_id thread, int64_t from, int64
         if (start >= to)
             break;
         int64_t inside = min_i64(to, start + dag->recorded.lag[edge]) - max_i64(from, start);
+        int64_t most = may_grow ? INT64_MAX : max_i64(scenario->lag[edge], dag->recorded.lag[edge]);
         if (inside > 0)
-            scenario->lag[edge] = to_duration((double)scenario->lag[edge] - (double)inside * share);
+            scenario->lag[edge] =
+                min_i64(to_duration((double)scenario->lag[edge] - (double)inside * share), most);
     }
+}
+
+void cut_host_time(struct scenario *scenario, row_id thread, int64_t from, int64_t to,
+                   double share) {
+    change_host_time(scenario, thread, from, to, share, true);
+}
+
+void keep_host_time(struct scenario *scenario, row_id thread, int64_t from, int64_t to) {
+    change_host_time(scenario, thread, from, to, -1, false);
 }
 
 bool drop_wait(struct scenario *scenario, row_id call) {
@@ -95,13 +106,14 @@ void remove_call(struct scenario *scenario, row_id call) {
     cut_host_time(scenario, calls->thread[call], calls->start[call], calls->end[call], 1);
 }
 
-// Work may overlap what it follows, but never starts before it.
+// Work may overlap what it follows, but never starts before it. A wait may seem to, on two clocks.
 static inline int64_t edge_time(const struct simulation *simulation, edge_id edge) {
     const struct scenario *scenario = simulation->scenario;
     node_id from = scenario->dag->edges[edge].from;
     if (scenario->lag[edge] == DROPPED)
         return INT64_MIN;
-    return simulation->start[from] + max_i64(scenario->duration[from] + scenario->lag[edge], 0);
+    int64_t least = scenario->dag->edges[edge].kind == EDGE_SYNC ? -WAIT_SLACK : 0;
+    return simulation->start[from] + max_i64(scenario->duration[from] + scenario->lag[edge], least);
 }
 
 edge_id binding_edge(const struct simulation *simulation, node_id node) {
@@ -118,6 +130,7 @@ static void extend(struct extent *extent, struct extent more) {
     if (extent->last == NO_NODE || more.end >= extent->end) {
         extent->end = more.end;
         extent->last = more.last;
+        extent->final = more.final;
     }
 }
 
@@ -139,16 +152,76 @@ static struct extent longest_process(const struct dag *dag, const struct extent 
     return longest;
 }
 
+// A process's first step begins with its range, or once the GPU is done with earlier work.
+static int64_t first_beginning(const struct simulation *simulation, row_id step) {
+    const struct dag *dag = simulation->scenario->dag;
+    const struct step_nodes *nodes = &dag->step_nodes[step];
+    int64_t begin =
+        nodes->start == NO_NODE ? simulation->steps[step].start : simulation->start[nodes->start];
+    if (nodes->leftover == NO_NODE || nodes->first_work == NO_NODE)
+        return begin;
+    int64_t done =
+        simulation->start[nodes->leftover] + simulation->scenario->duration[nodes->leftover];
+    return max_i64(begin, min_i64(done, simulation->start[nodes->first_work]));
+}
+
+// Turns the extents of the steps' work into their periods.
+static void find_periods(struct simulation *simulation) {
+    const struct dag *dag = simulation->scenario->dag;
+    const struct steps *steps = &dag->profile->steps;
+    struct extent before = {0};
+    for (row_id step = 0; step < steps->count; step++) {
+        struct extent *period = &simulation->steps[step];
+        if (step == 0 || steps->process[step] != steps->process[step - 1] ||
+            before.final == NO_NODE)
+            before = (struct extent){0, first_beginning(simulation, step), NO_NODE, NO_NODE};
+        node_id end = dag->step_nodes[step].end;
+        if (end != NO_NODE && (period->last == NO_NODE || simulation->start[end] > period->end))
+            *period = (struct extent){0, simulation->start[end], period->last, end};
+        if (period->final == NO_NODE || period->end < before.end)
+            *period = (struct extent){0, before.end, period->last, before.final};
+        period->start = before.end;
+        before = *period;
+    }
+}
+
+static void add_up_steps(struct simulation *simulation) {
+    const struct dag *dag = simulation->scenario->dag;
+    const struct steps *steps = &dag->profile->steps;
+    struct extent run = {.last = NO_NODE};
+    int64_t time = 0, longest = 0;
+    for (row_id step = 0; step < steps->count; step++) {
+        if (step > 0 && steps->process[step] != steps->process[step - 1]) {
+            run.last = NO_NODE;
+            time = 0;
+        }
+        if (!dag->counts_step[step] || simulation->steps[step].final == NO_NODE)
+            continue;
+        extend(&run, simulation->steps[step]);
+        add_to(&time, extent_length(&simulation->steps[step]));
+        if (time >= longest) {
+            simulation->time = longest = time;
+            simulation->run = run;
+        }
+    }
+}
+
+static void forget_extents(struct extent *extents, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        extents[i] = (struct extent){.last = NO_NODE, .final = NO_NODE};
+}
+
 int64_t simulate(struct simulation *simulation, const struct scenario *scenario) {
     const struct dag *dag = scenario->dag;
     const struct profile *profile = dag->profile;
     if (!simulation->start) {
         simulation->start = allocate(dag->node_count, sizeof *simulation->start);
         simulation->devices = allocate(profile->devices.count, sizeof *simulation->devices);
+        simulation->steps = allocate(profile->steps.count, sizeof *simulation->steps);
     }
     simulation->scenario = scenario;
-    for (row_id device = 0; device < profile->devices.count; device++)
-        simulation->devices[device] = (struct extent){.last = NO_NODE};
+    forget_extents(simulation->devices, profile->devices.count);
+    forget_extents(simulation->steps, profile->steps.count);
     for (node_id id = 0; id < dag->node_count; id++) {
         const struct node *node = &dag->nodes[id];
         int64_t start = INT64_MIN;
@@ -157,16 +230,25 @@ int64_t simulate(struct simulation *simulation, const struct scenario *scenario)
         // The cap keeps an absurd slowdown from overflowing.
         start = start == INT64_MIN ? node->time : min_i64(start, LATEST_TIME + LATEST_TIME / 4);
         simulation->start[id] = start;
-        if (node->kind == NODE_WORK && dag->is_selected[id])
-            extend(&simulation->devices[work_device(profile, node->row)],
-                   (struct extent){start, start + scenario->duration[id], id});
+        if (node->kind != NODE_WORK)
+            continue;
+        struct extent own = {start, start + scenario->duration[id], id, id};
+        if (dag->is_selected[id])
+            extend(&simulation->devices[work_device(profile, node->row)], own);
+        if (profile->work.step[node->row] != NO_ROW)
+            extend(&simulation->steps[profile->work.step[node->row]], own);
     }
     simulation->run = longest_process(dag, simulation->devices);
-    return extent_length(&simulation->run);
+    simulation->time = extent_length(&simulation->run);
+    find_periods(simulation);
+    if (dag->counts_step)
+        add_up_steps(simulation);
+    return simulation->time;
 }
 
 void simulation_free(struct simulation *simulation) {
     free(simulation->start);
     free(simulation->devices);
+    free(simulation->steps);
     *simulation = (struct simulation){0};
 }

@@ -20,15 +20,18 @@ void remove_work(struct scenario *scenario, row_id work);
 // Time spent waiting for the GPU is not host time.
 void cut_host_time(struct scenario *scenario, row_id thread, int64_t from, int64_t to,
                    double share);
+// Gives the recorded host time of an interval back, where it was cut.
+void keep_host_time(struct scenario *scenario, row_id thread, int64_t from, int64_t to);
 // The call no longer waits for the GPU. Returns whether it could before.
 bool drop_wait(struct scenario *scenario, row_id call);
 // It takes no time either.
 void remove_call(struct scenario *scenario, row_id call);
 
-// Where the selected work of one process, or one device, begins and ends.
+// Where the measured steps or the selected work of one process, or one device, begin and end.
 struct extent {
     int64_t start, end;
-    node_id last; // NO_NODE if there is none
+    node_id last;  // the work that ends last; NO_NODE if there is none
+    node_id final; // the node that decides `end`: that work, or the end of a step
 };
 
 static inline int64_t extent_length(const struct extent *extent) {
@@ -40,7 +43,9 @@ struct simulation {
     const struct scenario *scenario;
     int64_t *start;         // by node
     struct extent *devices; // by device
-    struct extent run;      // of the process that takes longest: its length is "the time"
+    struct extent *steps;   // by step: its period
+    struct extent run;      // of the process that takes longest
+    int64_t time;           // its length, less the steps in it that do not count
 };
 
 // Returns the predicted time. The scenario must outlive any use of the replay.

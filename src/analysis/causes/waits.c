@@ -26,6 +26,11 @@ static bool ended_by(const struct dag_builder *builder, node_id work, int64_t ti
                CLOCK_SLACK + clock_offset(builder->profile, node_device(builder, work));
 }
 
+static bool ended_before_return(const struct dag_builder *builder, node_id work, int64_t time) {
+    return ended_by(builder, work, time) ||
+           (work != NO_NODE && node_end(builder->dag, work) - time <= WAIT_SLACK);
+}
+
 // How much of a device's work has ended.
 static row_id count_ended(const struct dag_builder *builder, row_id device, int64_t time) {
     const row_id *rows = builder->by_end + builder->devices[device].first;
@@ -96,7 +101,8 @@ static int64_t ready_time(const struct dag_builder *builder, node_id node) {
 }
 
 static bool follow(struct dag_builder *builder, node_id node, node_id work, enum edge_kind kind) {
-    if (!ended_by(builder, work, builder->dag->nodes[node].time))
+    if (!(kind == EDGE_SYNC ? ended_before_return : ended_by)(builder, work,
+                                                              builder->dag->nodes[node].time))
         return false;
     add_edge(builder, work, kind,
              kind == EDGE_SYNC ? WAKE_UP : builder->devices[node_device(builder, work)].gap);
@@ -104,10 +110,13 @@ static bool follow(struct dag_builder *builder, node_id node, node_id work, enum
 }
 
 // An unnamed event is taken to stand behind the last work that the lane put on another stream.
+// A copy on an unknown stream is taken to be in order with the lane's work before and after it.
 static void follow_unnamed_event(struct dag_builder *builder, node_id node, struct lane_state *lane,
                                  row_id stream) {
     bool must_wait = lane->must_wait || builder->streams[stream].must_wait;
     row_id other = lane->last_stream == stream ? lane->stream_before : lane->last_stream;
+    must_wait |= lane->last_stream != stream && other != NO_ROW &&
+                 (builder->streams[stream].is_unknown || builder->streams[other].is_unknown);
     if (must_wait && follow(builder, node, stream_tail(builder, other), EDGE_EVENT))
         builder->dag->assumed.stream_waits++;
     lane->must_wait = builder->streams[stream].must_wait = false;
@@ -131,6 +140,18 @@ static void explain_late_start(struct dag_builder *builder, node_id node, row_id
         dag->assumed.stream_waits += follow(builder, node, awaited, EDGE_EVENT) && lane;
 }
 
+// A page fault belongs to the kernel that it stalls, or else to the host code that touched the
+// page.
+static void follow_fault(struct dag_builder *builder, node_id node, row_id device) {
+    const struct dag *dag = builder->dag;
+    node_id cause = builder->devices[device].last_kernel_plus_one - 1;
+    if (cause == NO_NODE || dag->nodes[cause].time > dag->nodes[node].time ||
+        node_end(dag, cause) < dag->nodes[node].time)
+        cause = builder->process_last[node_process(dag, node)] - 1;
+    if (cause != NO_NODE)
+        add_edge(builder, cause, dag->nodes[cause].kind == NODE_WORK ? EDGE_EVENT : EDGE_LAUNCH, 0);
+}
+
 void add_work_edges(struct dag_builder *builder, node_id node) {
     const struct profile *profile = builder->profile;
     struct dag *dag = builder->dag;
@@ -138,6 +159,12 @@ void add_work_edges(struct dag_builder *builder, node_id node) {
     row_id stream = profile->work.stream[row], device = work_device(profile, row);
     struct stream_state *state = &builder->streams[stream];
     struct lane_state *lane = call == NO_ROW ? NULL : call_lane(builder, call);
+    if (profile->work.host_memory[row] == HOST_MEMORY_FAULTED) {
+        follow_fault(builder, node, device);
+        return;
+    }
+    if (profile->work.kind[row] == WORK_KERNEL)
+        builder->devices[device].last_kernel_plus_one = node + 1;
     if (state->tail != NO_NODE)
         add_edge(builder, state->tail, EDGE_STREAM, builder->devices[device].gap);
     VEC_EACH(awaited, &state->awaited)
@@ -193,6 +220,24 @@ static bool returned_on_idle(const struct dag_builder *builder, node_id node, ro
     return idle_from <= returned && idle_from >= returned - PROMPT;
 }
 
+// Polls were a wait if they ended soon after work that the lane could have been asking about.
+static bool explain_polling(struct dag_builder *builder, node_id node,
+                            const struct lane_state *lane) {
+    const struct dag *dag = builder->dag;
+    if (lane->last_stream == NO_ROW)
+        return false;
+    int64_t began = wait_start(builder->profile, dag->nodes[node].row),
+            ended = dag->nodes[node].time;
+    const node_id candidates[] = {stream_tail(builder, lane->last_stream), lane->last_recorded,
+                                  stream_tail(builder, lane->stream_before)};
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (candidates[i] != NO_NODE &&
+            node_end(dag, candidates[i]) > began + (ended - began) / 2 &&
+            follow(builder, node, candidates[i], EDGE_SYNC))
+            return true;
+    return false;
+}
+
 // A lane that has launched nothing yet can only wait for work from before the capture.
 static row_id likely_stream(const struct dag_builder *builder, row_id call) {
     const struct profile *profile = builder->profile;
@@ -213,8 +258,12 @@ void add_sync_edges(struct dag_builder *builder, node_id node) {
     enum call_kind kind = profile->calls.kind[call];
     if (profile->calls.work[call] != NO_ROW) {
         node_id copy = dag->work_node[profile->calls.work[call]];
-        if (copy < node && dag->nodes[copy].time <= dag->nodes[node].time)
+        if (copy < node && dag->nodes[copy].time <= dag->nodes[node].time + WAIT_SLACK)
             add_edge(builder, copy, EDGE_SYNC, WAKE_UP);
+        return;
+    }
+    if (kind == CALL_POLL) {
+        dag->assumed.host_waits += explain_polling(builder, node, lane);
         return;
     }
     bool is_assumed = false;

@@ -43,8 +43,7 @@ static void list_parts(const struct path *before, const struct path *after, stru
 }
 
 static void predict(struct table *table, const struct profile *profile, int64_t recorded,
-                    const struct path *after) {
-    int64_t predicted = after->end - after->start;
+                    int64_t predicted, const struct path *after) {
     SCOPED(path_costs_free) struct path_costs costs;
     find_path_costs(profile, after, false, &costs);
     SCOPED(text_free) struct text limit = {0};
@@ -59,10 +58,9 @@ static void predict(struct table *table, const struct profile *profile, int64_t 
 }
 
 // Says why cutting GPU time gained little, since that is the answer that surprises.
-static void note_small_gain(const struct dag *dag, const struct scenario *scenario,
-                            const struct path *before, const struct path *after,
-                            struct result *result) {
-    int64_t cut = 0, saving = (before->end - before->start) - (after->end - after->start);
+static void note_small_gain(const struct dag *dag, const struct scenario *scenario, int64_t saving,
+                            const struct path *after, struct result *result) {
+    int64_t cut = 0;
     for (node_id node = 0; node < dag->node_count; node++)
         if (dag->is_selected[node])
             cut = add_capped(cut,
@@ -100,18 +98,20 @@ bool analyze_whatif(const struct selection *selection, const struct change *chan
     trace_run(&before, &path_before);
     trace_run(&after, &path_after);
     if (has_work)
-        predict(prediction, selection->profile, recorded, &path_after);
+        predict(prediction, selection->profile, recorded, after.time, &path_after);
     else if (!filter_is_set(selection->filter))
-        result_note(result, "This capture holds no GPU work to replay. Record some with "
+        result_note(result, "This capture holds no GPU work to simulate. Record some with "
                             "`gpuscope record -- COMMAND`.");
     list_parts(&path_before, &path_after, result);
     list_devices(&before, &after, result);
+    if (has_work)
+        result_note(result, "This is the time %s.", describe_time(&before, &result->arena));
     if (has_work && count == 0)
         result_note(result, "Nothing was changed. Try --speedup PATTERN=FACTOR, --remove PATTERN, "
                             "--no-launch-overhead or --no-sync.");
-    note_small_gain(&dag, &scenario, &path_before, &path_after, result);
+    note_small_gain(&dag, &scenario, recorded - after.time, &path_after, result);
     note_stack_overhead(result, selection->profile, &path_after);
-    note_assumptions(result, &dag.assumed);
+    note_assumptions(result, &before);
     scenario_free(&scenario);
     return made;
 }

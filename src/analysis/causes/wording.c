@@ -1,10 +1,64 @@
 #include "analysis/causes/wording.h"
 
 #include "base/number.h"
+#include "link/time_split.h"
 
 enum { NOTEWORTHY_HOST_PERCENT = 10 };
 
-void note_assumptions(struct result *result, const struct assumptions *assumed) {
+const char *describe_time(const struct simulation *recorded, struct arena *arena) {
+    const struct dag *dag = recorded->scenario->dag;
+    if (!dag->counts_step || recorded->run.last == NO_NODE)
+        return dag->is_timeline ? "from the first GPU work to the last" : "that the GPU work takes";
+    int64_t count = 0;
+    for (row_id step = 0; step < dag->profile->steps.count; step++)
+        count += dag->counts_step[step] &&
+                 dag->profile->steps.process[step] == node_process(dag, recorded->run.last);
+    return count == 1 ? "that the step takes"
+                      : arena_format(arena, "that the %s steps take", show_count(count).text);
+}
+
+static void note_time_outside(struct result *result, const struct simulation *recorded) {
+    const struct dag *dag = recorded->scenario->dag;
+    struct extent run = recorded->run;
+    const struct extent *all =
+        &recorded->devices[work_device(dag->profile, dag->nodes[run.last].row)];
+    int64_t outside = max_i64(run.start - all->start, 0) + max_i64(all->end - run.end, 0);
+    if (dag->assumed.cut_waits)
+        result_note(
+            result,
+            "The first step's work waited, for no visible reason, long after its launch: it was "
+            "queued behind work that is not in the capture. That wait is left out.");
+    else if (all->last != NO_NODE && outside > recorded->time / 2)
+        result_note(
+            result,
+            "The GPU's span has %s more, before and after the steps. --from 0 takes in all of it.",
+            show_duration(outside).text);
+}
+
+static void note_profiler(struct result *result, const struct simulation *recorded) {
+    const struct dag *dag = recorded->scenario->dag;
+    const struct overheads *all = &dag->profile->overheads;
+    row_id source = dag->profile->processes.source[node_process(dag, recorded->run.last)];
+    struct coverage inside = NO_COVERAGE;
+    VEC_EACH(row, &dag->overheads) {
+        int64_t start = max_i64(all->start[*row], recorded->run.start),
+                end = min_i64(all->end[*row], recorded->run.end);
+        if (start < end && all->source[*row] == source)
+            coverage_add(&inside, start, end);
+    }
+    if (inside.total > recorded->time / 50)
+        result_note(
+            result,
+            "The profiler's own work took %s of the host's time, which is no fault of the program.",
+            show_duration(inside.total).text);
+}
+
+void note_assumptions(struct result *result, const struct simulation *recorded) {
+    const struct assumptions *assumed = &recorded->scenario->dag->assumed;
+    if (recorded->run.last == NO_NODE || !recorded->scenario->dag->is_timeline)
+        return;
+    note_time_outside(result, recorded);
+    note_profiler(result, recorded);
     const struct {
         int64_t count;
         const char *one, *many;
@@ -38,7 +92,7 @@ void note_assumptions(struct result *result, const struct assumptions *assumed) 
 void note_stack_overhead(struct result *result, const struct profile *profile,
                          const struct path *path) {
     if (percent_of(path->totals[PATH_HOST], path->end - path->start) >= NOTEWORTHY_HOST_PERCENT &&
-        has_python_frames(profile))
+        has_python_stacks(profile))
         result_note(result, "This capture has Python stacks, and recording them inflates host "
                             "time. Confirm its size in a run without them (with_stack=False).");
 }

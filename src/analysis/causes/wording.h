@@ -7,7 +7,11 @@
 // The parts of a capture that the graph and the naming of its host code use.
 #define DAG_PARTS (PARTS_ORIGIN | PART_SYNCS)
 
-void note_assumptions(struct result *result, const struct assumptions *assumed);
+// Of the run as it was recorded: what was assumed, and what of it the time leaves out or
+// overstates.
+void note_assumptions(struct result *result, const struct simulation *recorded);
+// "of the 7 steps", or "from the first GPU work to the last". It lives in the arena.
+const char *describe_time(const struct simulation *recorded, struct arena *arena);
 // Says that Python stacks inflate host time, if the capture has them and the host matters.
 void note_stack_overhead(struct result *result, const struct profile *profile,
                          const struct path *path);

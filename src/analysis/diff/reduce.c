@@ -279,5 +279,5 @@ void reduce_for_diff(const struct selection *selection, struct aggregate *aggreg
     add_runtime(selection, aggregate);
     add_metrics(selection, aggregate, facts);
     add_stages(profile, aggregate, facts);
-    facts->has_stacks = has_python_frames(profile);
+    facts->has_stacks = has_python_stacks(profile);
 }

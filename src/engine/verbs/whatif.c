@@ -8,6 +8,7 @@ static const struct option_spec options[] = {
     {"--remove", "PATTERN", "these kernels or operators do not run"},
     {"--no-launch-overhead", NULL, "launch calls take no time, and work starts without latency"},
     {"--no-sync", NULL, "the host never waits for the GPU"},
+    {"--graphs", NULL, "each step's launches become one replay of a CUDA or HIP graph"},
     {0},
 };
 
@@ -61,7 +62,7 @@ const struct verb whatif_verb = {
     .group = GROUP_FIX,
     .brief = "the predicted time after a change, and what limits it next",
     .description = "Simulates the run's dependency graph with changes, which may be repeated and "
-                   "combined. The time is the span from the first GPU work to the last.\n"
+                   "combined. The time is that of the steps, or without steps the GPU's span.\n"
                    "A pattern that names kernels or copies changes their time on the GPU. One "
                    "that names an operator, module, region or frame changes its host time and "
                    "all the GPU work that it launches. Filters choose what is measured.",
