@@ -32,6 +32,7 @@ static const struct option_spec filter_options[] = {
     {"--ignore", "PATTERN", "leave these kernels out"},
     {"--region", "PATTERN", "only work launched in these regions"},
     {"--step", "N", "only work launched in these steps: 3, 3,5 or 3-5"},
+    {"--phase", "PHASE", "only an inference engine's steps of this phase", "prefill|decode|mixed"},
     {"--device", "N", "only these devices"},
     {"--rank", "N", "only these ranks"},
     {"--stream", "N", "only these streams"},
@@ -50,6 +51,8 @@ static const struct option_spec output_options[] = {
 };
 
 static const struct option_spec reading_options[] = {
+    {"--origins", "CAPTURE",
+     "take the operators of graphs' kernels from their capture or an eager run"},
     {"--strict", NULL, "exit with 3 if input was repaired or lost"},
     {"--threads", "N", "use this many threads; never changes a result"},
     {"--no-cache", NULL, "neither use nor fill the cache of parsed captures"},

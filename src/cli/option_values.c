@@ -60,6 +60,10 @@ bool apply_shared_option(struct request *request, const struct option_spec *spec
         return apply_threads(request, value, error);
     else if (equals(name, "--no-cache"))
         request->no_cache = true;
+    else if (equals(name, "--origins"))
+        vec_push(&request->origins, value);
+    else if (equals(name, "--phase"))
+        request->filter.phases |= 1U << (PHASE_PREFILL + choice_index(spec->choices, value));
     else if (equals(name, "--nsys"))
         request->read.nsys = value;
     else

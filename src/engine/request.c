@@ -4,6 +4,7 @@
 
 void request_free(struct request *request) {
     vec_free(&request->captures);
+    vec_free(&request->origins);
     vec_free(&request->command);
     vec_free(&request->options);
     filter_free(&request->filter);

@@ -26,6 +26,7 @@ struct request {
     bool wants_help, wants_version;
     const char *argument;
     word_list captures;
+    word_list origins;                // --origins
     word_list command;                // the words after --, followed by a NULL that is not counted
     VEC(struct given_option) options; // the verb's own, in the order given
 

@@ -29,7 +29,7 @@ bool number_set_admits(const number_set *set, int64_t number) {
 }
 
 unsigned filter_parts(const struct filter *filter) {
-    if (filter->regions.count || filter->steps.count || filter->has_from || filter->has_to)
+    if (filter->regions.count || filter_picks_steps(filter) || filter->has_from || filter->has_to)
         return PARTS_HOST;
     return filter->ranks.count ? PART_CALLS : 0;
 }

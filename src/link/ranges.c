@@ -120,7 +120,8 @@ static void find_outer_threads(struct profile *profile) {
         end = rows_before(ranges, first, thread, INT64_MAX);
         if (threads->is_process_wide[thread]) {
             owner->process_wide_plus_one = thread + 1;
-        } else if (!(is_autograd[thread] = runs_backward(profile, thread)) &&
+        } else if (!threads->is_origin[thread] &&
+                   !(is_autograd[thread] = runs_backward(profile, thread)) &&
                    end - first > owner->its_ranges) {
             owner->busiest = thread;
             owner->its_ranges = end - first;

@@ -76,9 +76,13 @@ static bool in_window(const struct filter *filter, int64_t since_origin) {
            (!filter->has_to || since_origin < filter->to);
 }
 
-static bool in_steps(const struct selection *selection, row_id step) {
-    int64_t number = step == NO_ROW ? UNKNOWN : selection->profile->steps.number[step];
-    return number_set_admits(&selection->filter->steps, number);
+bool selection_admits_step(const struct selection *selection, row_id step) {
+    const struct filter *filter = selection->filter;
+    const struct steps *steps = &selection->profile->steps;
+    if (step == NO_ROW)
+        return !filter_picks_steps(filter);
+    return number_set_admits(&filter->steps, steps->number[step]) &&
+           (!filter->phases || filter->phases >> steps->phase[step] & 1);
 }
 
 static bool in_regions(const struct selection *selection, struct place place) {
@@ -97,7 +101,7 @@ static bool work_passes(const struct selection *selection, row_id row) {
            number_set_admits(&filter->streams,
                              profile->streams.number[profile->work.stream[row]]) &&
            in_window(filter, profile->work.start[row] - device_origin(profile, device)) &&
-           in_steps(selection, profile->work.step[row]) &&
+           selection_admits_step(selection, profile->work.step[row]) &&
            in_regions(selection, work_place(profile, row));
 }
 
@@ -154,9 +158,9 @@ bool selection_has_moment(const struct selection *selection, row_id thread, stru
     row_id process = profile->threads.process[thread];
     return number_set_admits(&filter->ranks, profile->processes.rank[process]) &&
            in_window(filter, place.time - thread_origin(profile, thread)) &&
-           (!filter->steps.count ||
-            in_steps(selection, call == NO_ROW ? step_at(profile, process, place.time)
-                                               : profile->calls.step[call])) &&
+           (!filter_picks_steps(filter) ||
+            selection_admits_step(selection, call == NO_ROW ? step_at(profile, process, place.time)
+                                                            : profile->calls.step[call])) &&
            in_regions(selection, place);
 }
 
@@ -169,7 +173,7 @@ bool *selected_steps(const struct selection *selection) {
          step++)
         passes[step] =
             number_set_admits(&filter->ranks, profile->processes.rank[steps->process[step]]) &&
-            in_steps(selection, step) &&
+            selection_admits_step(selection, step) &&
             in_window(filter, steps->start[step] -
                                   profile->sources.first_event[step_source(profile, step)]);
     FOR_EACH_SELECTED(row, selection)
@@ -192,7 +196,7 @@ bool selection_has_allocation(const struct selection *selection, row_id row) {
                          : !selection_has_device(selection, device))
         return false;
     if (thread == NO_ROW)
-        return !selection->filter->steps.count && !selection->filter->regions.count;
+        return !filter_picks_steps(selection->filter) && !selection->filter->regions.count;
     return selection_has_moment(selection, thread, allocation_place(selection->profile, row),
                                 NO_ROW);
 }

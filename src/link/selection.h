@@ -21,6 +21,7 @@ struct filter {
     word_list kernels, ignored, regions;
     word_list communication; // no filter: more kernels that count as communication
     number_set steps, devices, ranks, streams;
+    unsigned phases;          // a bit per enum phase
     word_list regions_of_job; // of one file of a job: the patterns that are full names in any file
     bool has_from, has_to;
     int64_t from, to; // since the first event; an event passes if it starts in [from, to)
@@ -31,6 +32,9 @@ unsigned filter_parts(const struct filter *filter);
 bool filter_is_set(const struct filter *filter);
 // Whether it picks among GPU work by something that host events do not have.
 bool filter_picks_work(const struct filter *filter);
+static inline bool filter_picks_steps(const struct filter *filter) {
+    return filter->steps.count || filter->phases;
+}
 static inline bool names_one_rank(const struct filter *filter) {
     return filter->ranks.count == 1 && filter->ranks.items[0].first == filter->ranks.items[0].last;
 }
@@ -78,6 +82,8 @@ static inline bool selection_has_call(const struct selection *selection, row_id 
 
 static inline bool selection_has_range(const struct selection *selection, row_id range) {
     const struct profile *profile = selection->profile;
+    if (is_origin_range(profile, range))
+        return false;
     return !selection->filters_host ? !selection->is_void
                                     : selection_has_moment(selection, profile->ranges.thread[range],
                                                            range_place(profile, range), NO_ROW);
@@ -86,6 +92,8 @@ static inline bool selection_has_range(const struct selection *selection, row_id
 // By row of steps: those with selected work, and others unless a filter speaks against them.
 // The caller frees it.
 bool *selected_steps(const struct selection *selection);
+// By --step and --phase. `step` may be NO_ROW.
+bool selection_admits_step(const struct selection *selection, row_id step);
 // By --rank and --device.
 bool selection_has_device(const struct selection *selection, row_id device);
 // As its device, and as a host event.

@@ -159,8 +159,8 @@ static inline int64_t work_multiprocessors(const struct profile *profile, row_id
 
 // The operator that launched it, as a row of `ranges`, or NO_ROW.
 static inline row_id work_op(const struct profile *profile, row_id work) {
-    row_id call = profile->work.call[work];
-    return call == NO_ROW ? NO_ROW : profile->calls.op[call];
+    row_id call = profile->work.call[work], origin = profile->work.origin_op[work];
+    return origin != NO_ROW || call == NO_ROW ? origin : profile->calls.op[call];
 }
 
 // A kernel's short name, or the recorded name of other work.
@@ -168,6 +168,16 @@ static inline const char *work_label(const struct profile *profile, row_id work)
     row_id kernel = profile->work.kernel[work];
     return text_of(profile, kernel == NO_ROW ? profile->work.name[work]
                                              : profile->kernels.short_name[kernel]);
+}
+
+// Whether it is from the recording that a graph was made in, and so no event of this run.
+static inline bool is_origin_range(const struct profile *profile, row_id range) {
+    return profile->threads.is_origin[profile->ranges.thread[range]];
+}
+
+// NULL if unknown.
+static inline const char *phase_name(enum phase phase) {
+    return (const char *const[]){NULL, "prefill", "decode", "mixed"}[phase];
 }
 
 // NULL for NO_ROW.

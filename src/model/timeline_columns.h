@@ -26,6 +26,7 @@ enum host_memory {
 };
 enum range_kind { RANGE_OPERATOR, RANGE_MODULE, RANGE_FRAME, RANGE_REGION, RANGE_STEP };
 enum step_basis { STEPS_RECORDED, STEPS_FROM_REGION, STEPS_FROM_KERNELS };
+enum phase { PHASE_UNKNOWN, PHASE_PREFILL, PHASE_DECODE, PHASE_MIXED };
 enum sync_kind { SYNC_OTHER, SYNC_EVENT, SYNC_STREAM_WAIT, SYNC_STREAM, SYNC_DEVICE };
 
 enum call_kind {
@@ -83,7 +84,8 @@ enum call_kind {
     INT(tid)                                                                                       \
     TEXT(name)                                                                                     \
     ENUM(is_process_wide)   /* no real thread: it has the ranges that hold for all of them */      \
-    LINK(outer, threads)    /* derived: the thread whose regions hold for this one too */
+        ENUM(is_origin)         /* no real thread: it has copies of the ranges that graphs came from */ \
+    LINK(outer, threads)     /* derived: the thread whose regions hold for this one too */
 
 // A GPU as one process saw it. Limits are per multiprocessor (compute unit).
 #define DEVICE_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                \
@@ -142,6 +144,8 @@ enum call_kind {
     INT(graph)                /* the graph's id, where the capture gives one */                    \
     INT(repeats)              /* only with TIMING_TOTALS */                                        \
     LINK(collective, collectives)                                                                  \
+        LINK(origin, ranges)      /* for a graph's node: the innermost one at its first launch, */     \
+    LINK(origin_op, ranges)   /* and the innermost operator */                                     \
     LINK(kernel, kernels)     /* derived; for kernels only */                                      \
     LINK(call, calls)         /* derived */                                                        \
     LINK(step, steps)         /* derived */
@@ -152,6 +156,7 @@ enum call_kind {
     TEXT(name)                /* without a version suffix */                                       \
     LINK(thread, threads)                                                                          \
     INT(correlation)                                                                               \
+        TEXT(launched)            /* the kernel's name, where the call itself gives it */              \
     ENUM(kind)                /* derived: enum call_kind */                                        \
     LINK(range, ranges)       /* derived: the innermost one open at its start */                   \
     LINK(op, ranges)          /* derived: the innermost operator among those */                    \
@@ -199,7 +204,14 @@ enum call_kind {
     LINK(process, processes)                                                                       \
     ENUM(basis)               /* enum step_basis */                                                \
     LINK(range, ranges)       /* unless it is inferred from kernels, */                            \
-    LINK(work, work)          /* and then its first one, on whose clock it is */
+        LINK(work, work)          /* and then its first one, on whose clock it is */                   \
+    INT(until)                /* it takes the calls before this; an engine's outlasts its range */ \
+    INT(period_end)           /* the later of its end and its work's */                            \
+    INT(period)               /* up to that, from the end of the step before */                    \
+    LINK(annotation, ranges)  /* an inference engine's, which gives the rest */                    \
+    ENUM(phase)               /* enum phase */                                                     \
+    INT(tokens)                                                                                    \
+    INT(requests)
 
 // The driver's records of waiting. They are not GPU work.
 #define SYNC_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                  \

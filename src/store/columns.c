@@ -46,6 +46,10 @@ NAME_VALUES(range_kind, RANGE_KIND_VALUES)
 #define STEP_BASIS_VALUES(X)                                                                       \
     X(STEPS_RECORDED, "recorded") X(STEPS_FROM_REGION, "region") X(STEPS_FROM_KERNELS, "kernels")
 NAME_VALUES(step_basis, STEP_BASIS_VALUES)
+#define PHASE_VALUES(X)                                                                            \
+    X(PHASE_UNKNOWN, NULL) X(PHASE_PREFILL, "prefill") X(PHASE_DECODE, "decode")                   \
+    X(PHASE_MIXED, "mixed")
+NAME_VALUES(phase, PHASE_VALUES)
 #define SYNC_KIND_VALUES(X)                                                                        \
     X(SYNC_OTHER, "other") X(SYNC_EVENT, "event") X(SYNC_STREAM_WAIT, "stream_wait")               \
     X(SYNC_STREAM, "stream") X(SYNC_DEVICE, "device")
@@ -107,7 +111,9 @@ static const struct {
     {SET_ranges, "kind", NAMED(range_kind_names)},
     {SET_ranges, "is_of_library", FLAG},
     {SET_threads, "is_process_wide", FLAG},
+    {SET_threads, "is_origin", FLAG},
     {SET_steps, "basis", NAMED(step_basis_names)},
+    {SET_steps, "phase", NAMED(phase_names)},
     {SET_syncs, "kind", NAMED(sync_kind_names)},
     {SET_measured, "kind", NAMED(measured_kind_names)},
     {SET_measured, "join", NAMED(join_kind_names)},

@@ -103,8 +103,9 @@ static int64_t duration_of(const struct profile *profile, enum set_id set, row_i
                                : profile->steps.end[row] - profile->steps.start[row];
 }
 
-static const char *origin_of(struct view_rows *rows, enum view_value value, row_id call) {
-    struct place place = call_place(rows->selection->profile, call);
+static const char *origin_of(struct view_rows *rows, enum view_value value, row_id row) {
+    const struct profile *profile = rows->selection->profile;
+    struct place place = (rows->view->set == SET_work ? work_place : call_place)(profile, row);
     if (value == VIEW_SOURCE)
         return origin_source(&rows->origins, place);
     return origin_path(&rows->origins, place, value == VIEW_MODULE ? RANGE_MODULE : RANGE_REGION);
@@ -135,7 +136,7 @@ static bool row_passes(const struct selection *selection, enum set_id set, row_i
     case SET_calls:
         return selection_has_call(selection, row);
     case SET_ranges:
-        return selection_has_range(selection, row);
+        return is_origin_range(selection->profile, row) || selection_has_range(selection, row);
 
     case SET_allocations:
         return selection_has_allocation(selection, row);

@@ -11,9 +11,9 @@
                   {"stream", "stream.number"}
 #define ON_THREAD {"rank", "thread.process.rank"}, {"pid", "thread.process.pid"},                  \
                   {"tid", "thread.tid"}
-#define LAUNCHED {"step", "step.number"}, {"op", "call.op.name"}, {"call_id", "call"},        \
-                 {"op_id", "call.op"}, {"module", "call", VIEW_MODULE},                            \
-                 {"regions", "call", VIEW_REGIONS}, {"source", "call", VIEW_SOURCE}
+#define LAUNCHED {"step", "step.number"}, {"op", "origin_op.name|call.op.name"},                   \
+                 {"call_id", "call"}, {"op_id", "origin_op|call.op"}, {"module", "", VIEW_MODULE}, \
+                 {"regions", "", VIEW_REGIONS}, {"source", "", VIEW_SOURCE}
 #define SHAPE {"grid_x", "config.grid_x"}, {"grid_y", "config.grid_y"},                            \
               {"grid_z", "config.grid_z"}, {"block_x", "config.block_x"},                          \
               {"block_y", "config.block_y"}, {"block_z", "config.block_z"},                        \
@@ -49,7 +49,7 @@ static const struct view_column ranges[] = {
 
 static const struct view_column steps[] = {
     {"step", "number"}, {"rank", "process.rank"}, INTERVAL, {"range_id", "range"},
-    SAME("basis")};
+        SAME("basis"), {"period_ns", "period"}, SAME("phase"), SAME("tokens"), SAME("requests")};
 
 static const struct view_column allocations[] = {
     ID, {"time_ns", "time", VIEW_TIME}, {"rank", "device.rank|thread.process.rank"},

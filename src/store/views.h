@@ -10,7 +10,7 @@ enum view_value {
     VIEW_PLAIN,
     VIEW_TIME,     // since the first event of the row's source; null unless that is a timeline
     VIEW_DURATION, // end - start of the row itself
-    // Worked out by the program, so a saved profile's views lack them. The path leads to a call.
+    // Worked out by the program, so a saved profile's views lack them. The row is a call or work.
     VIEW_MODULE,
     VIEW_REGIONS,
     VIEW_SOURCE,

@@ -23,8 +23,7 @@ static window_list choose_steps(const struct selection *selection, row_id proces
     const struct steps *steps = &profile->steps;
     window_list chosen = {0};
     for (row_id step = 0; step < steps->count; step++) {
-        if (steps->process[step] != process ||
-            !number_set_admits(&selection->filter->steps, steps->number[step]))
+        if (steps->process[step] != process || !selection_admits_step(selection, step))
             continue;
         int64_t offset = steps->work[step] == NO_ROW
                              ? 0
@@ -199,7 +198,7 @@ void analyze_critical_path(const struct selection *selection, bool lists_chain,
     if (run.last != NO_NODE) {
         windows = choose_steps(selection, node_process(&dag, run.last), result);
         steps = step_extent(&simulation, &windows);
-        bool by_steps = selection->filter->steps.count && steps.last != NO_NODE;
+        bool by_steps = filter_picks_steps(selection->filter) && steps.last != NO_NODE;
         bool runs_late = by_steps && run.start + (run.end - run.start) / 2 > steps.end;
         if (runs_late)
             result_note(result, "The GPU ran most of this work after the step had ended on the "

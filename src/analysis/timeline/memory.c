@@ -68,7 +68,7 @@ static bool event_passes(const struct audit *audit, const struct memory_pool *po
         return selection_has_moment(audit->selection, audit->events->thread[event],
                                     place_of(audit, event), NO_ROW);
     int64_t time = audit->events->time[event] - pool->origin;
-    return !filter->steps.count && !filter->regions.count &&
+    return !filter_picks_steps(filter) && !filter->regions.count &&
            (!filter->has_from || time >= filter->from) && (!filter->has_to || time < filter->to);
 }
 

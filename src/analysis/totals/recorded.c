@@ -64,7 +64,8 @@ void reduce_recorded(const struct selection *selection, struct aggregate *aggreg
     for (row_id row = 0; row < profile->calls.count; row++)
         of_thread[profile->calls.thread[row]][CALLS]++;
     for (row_id row = 0; row < profile->ranges.count; row++)
-        of_thread[profile->ranges.thread[row]][of_range[profile->ranges.kind[row]]]++;
+        of_thread[profile->ranges.thread[row]][of_range[profile->ranges.kind[row]]] +=
+            !is_origin_range(profile, row);
     for (row_id row = 0; row < profile->allocations.count; row++) {
         row_id thread = profile->allocations.thread[row], device = profile->allocations.device[row];
         if (thread != NO_ROW || device != NO_ROW)

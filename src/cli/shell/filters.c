@@ -21,6 +21,8 @@ static void take_numbers(struct filter *filter, const struct filter *other, bool
     for (size_t i = 0; i < COUNT_OF(own); i++)
         if (given[i]->count && (replaces || !own[i]->count))
             copy_numbers(own[i], given[i]);
+    if (other->phases && (replaces || !filter->phases))
+        filter->phases = other->phases;
     if (other->has_from && (replaces || !filter->has_from)) {
         filter->has_from = true;
         filter->from = other->from;
@@ -81,6 +83,12 @@ void filter_describe(struct text *out, const struct filter *filter) {
     describe_patterns(out, start, "region", &filter->regions);
     describe_patterns(out, start, "comm", &filter->communication);
     describe_numbers(out, start, "step", &filter->steps);
+    for (enum phase phase = PHASE_PREFILL; phase <= PHASE_MIXED; phase++) {
+        if (filter->phases >> phase & 1) {
+            add_kind(out, start, "phase");
+            text_add(out, phase_name(phase));
+        }
+    }
     describe_numbers(out, start, "rank", &filter->ranks);
     describe_numbers(out, start, "device", &filter->devices);
     describe_numbers(out, start, "stream", &filter->streams);

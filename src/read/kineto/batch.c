@@ -153,6 +153,8 @@ static bool fill_record(struct batch *batch, const struct event *event, struct r
         } else if (!(batch->parts & PART_CALLS)) {
             return false;
         }
+        if (event->present & BIT(KERNEL) && batch->parts & PART_RANGES)
+            record->launched = intern_field(batch, event, FIELD_KERNEL);
         record->id = event_number(event, FIELD_CORRELATION, 0);
         record->place = pack(batch, event, THREAD_FIELDS, THREAD_PURPOSE);
         return true;

@@ -45,6 +45,7 @@ struct record {
         int64_t awaited_id; // of the call that recorded a sync's event
     };
     string_id name, place, detail, arguments;
+    string_id launched; // JSON text too: the kernel that a ROCm call names
     uint8_t category;
 };
 

@@ -93,6 +93,7 @@ static void add_call(struct builder *builder, struct batch *batch, const struct 
     calls->name[row] = NAME_OF(record).name;
     calls->thread[row] = PLACE_OF(record).row;
     calls->correlation[row] = record->id;
+    calls->launched[row] = meaning_of(builder, batch, record->launched, CATEGORY_KERNEL).name;
 }
 
 static void add_range(struct builder *builder, struct batch *batch, const struct record *record) {

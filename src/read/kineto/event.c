@@ -244,7 +244,8 @@ void event_other_arguments(const struct event *event, struct text *object) {
     } while (!starts_with(key.start, "\"args\"") || *value.start != '{');
     for (value.end = value.start + 1; next_member(&key, &value);) {
         size_t length = (size_t)(key.end - key.start) - 2;
-        bool is_known = field_of_key(key.start + 1, length, 2) != FIELD_OTHER;
+        enum field field = field_of_key(key.start + 1, length, 2);
+        bool is_known = field != FIELD_OTHER && field != FIELD_KERNEL;
         for (size_t i = 0; i < COUNT_OF(numbering); i++)
             is_known |= equals_bytes(numbering[i], key.start + 1, length);
         if (is_known)

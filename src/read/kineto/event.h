@@ -12,7 +12,7 @@
     X(LABEL, "name") X(CORRELATION, "correlation") X(SEQUENCE, "Sequence number")                  \
     X(DEVICE, "device") X(STREAM, "stream") X(QUEUE, "sycl queue") X(GRAPH, "graph id")            \
     X(GRID, "grid") X(BLOCK, "block") X(REGISTERS, "registers per thread")                         \
-    X(SHARED, "shared memory") X(BYTES, "bytes") X(SIZE, "size")                                   \
+    X(SHARED, "shared memory") X(BYTES, "bytes") X(SIZE, "size") X(KERNEL, "kernel")                                   \
     X(SHAPES, "Input Dims") X(OLD_SHAPES, "Input dims") X(TYPES, "Input type")                     \
     X(STRIDES, "Input Strides") X(VALUES, "Concrete Inputs") X(STACK, "Call stack")                \
     X(COLLECTIVE, "Collective name") X(GROUP, "Process Group Name")                                \
