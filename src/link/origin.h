@@ -28,6 +28,20 @@ static inline struct place work_place(const struct profile *profile, row_id work
     return call_place(profile, profile->work.call[work]);
 }
 
+// Whether it is known to be a part of a graph's replay.
+static inline bool is_graph_node(const struct profile *profile, row_id row) {
+    const struct work *work = &profile->work;
+    row_id call = work->call[row];
+    return work->correlation[row] > 0 &&
+           (work->graph[row] > 0 ||
+            (call != NO_ROW && profile->calls.kind[call] == CALL_GRAPH_LAUNCH));
+}
+
+// The same for all that one call launched on a device, even where the capture lacks the call.
+static inline uint64_t launch_key(const struct profile *profile, row_id work) {
+    return (uint64_t)profile->work.correlation[work] + ((uint64_t)work_device(profile, work) << 44);
+}
+
 // `range` if it is still open at `time`, else the innermost one around it that is.
 static inline row_id open_range_from(const struct profile *profile, row_id range, int64_t time) {
     while (range != NO_ROW && profile->ranges.end[range] <= time)

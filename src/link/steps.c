@@ -1,5 +1,6 @@
 #include "link/steps.h"
 
+#include "base/map.h"
 #include "base/number.h"
 #include "base/sort.h"
 #include "link/link.h"
@@ -19,7 +20,7 @@ row_id step_at(const struct profile *profile, row_id process, int64_t time) {
     row_id low = PARTITION_POINT(i, 0, steps->count,
                                  steps->process[i] < process ||
                                      (steps->process[i] == process && steps->start[i] <= time));
-    bool inside = low > 0 && steps->process[low - 1] == process && time < steps->end[low - 1];
+    bool inside = low > 0 && steps->process[low - 1] == process && time < steps->until[low - 1];
     return inside ? low - 1 : NO_ROW;
 }
 
@@ -51,7 +52,7 @@ row_id add_step(struct profile *profile, enum step_basis basis, row_id process, 
     steps->process[row] = process;
     steps->number[row] = number;
     steps->start[row] = start;
-    steps->end[row] = end;
+    steps->end[row] = steps->until[row] = end;
     return row;
 }
 
@@ -86,12 +87,25 @@ static void infer_where_lacking(struct profile *profile,
         infer(profile, wanted);
 }
 
+// On the device's clock. All of a graph's replay goes with its first work.
+static row_id step_on_device(const struct profile *profile, row_id process, row_id row,
+                             struct map *of_replay) {
+    const struct work *work = &profile->work;
+    row_id step = step_at(profile, process, work->start[row]);
+    if (!is_graph_node(profile, row))
+        return step;
+    uint32_t *known = map_at(of_replay, launch_key(profile, row));
+    *known = *known == MAP_ABSENT ? step + 1 : *known;
+    return *known - 1;
+}
+
 // Work goes with its launch call; but where steps are on the device's clock, the call follows it.
 static void assign_steps(struct profile *profile) {
     const struct steps *steps = &profile->steps;
     struct calls *calls = &profile->calls;
     struct work *work = &profile->work;
     OWNED bool *is_on_device = NEW(bool, profile->processes.count);
+    SCOPED(map_free) struct map of_replay = {0};
     for (row_id step = 0; step < steps->count; step++)
         is_on_device[steps->process[step]] = steps->basis[step] == STEPS_FROM_KERNELS;
     for (row_id row = 0; row < calls->count; row++)
@@ -100,7 +114,7 @@ static void assign_steps(struct profile *profile) {
     for (row_id row = 0; row < work->count; row++) {
         row_id call = work->call[row],
                process = profile->devices.process[work_device(profile, row)];
-        work->step[row] = is_on_device[process] ? step_at(profile, process, work->start[row])
+        work->step[row] = is_on_device[process] ? step_on_device(profile, process, row, &of_replay)
                           : call == NO_ROW      ? NO_ROW
                                                 : calls->step[call];
         if (call != NO_ROW && calls->work[call] == row)
@@ -113,11 +127,17 @@ void link_steps(struct profile *profile, unsigned parts) {
     add_recorded_steps(profile);
     if ((parts & PARTS_HOST) != PARTS_HOST)
         return;
+    bool has_profiler_steps = steps->count > 0;
+    infer_where_lacking(profile, add_engine_steps);
     infer_where_lacking(profile, infer_steps_from_regions);
     infer_where_lacking(profile, infer_steps_from_kernels);
     OWNED row_id *order = order_by_group(steps->count, steps->process, profile->processes.count,
                                          steps->start, steps->end);
     set_keep(profile, SET_steps, order, steps->count, 1);
-    if (steps->count > 0)
-        assign_steps(profile);
+    if (steps->count == 0)
+        return;
+    if (has_profiler_steps)
+        describe_profiler_steps(profile);
+    assign_steps(profile);
+    find_periods(profile);
 }

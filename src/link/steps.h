@@ -15,8 +15,24 @@ static inline row_id step_source(const struct profile *profile, row_id step) {
     return profile->processes.source[profile->steps.process[step]];
 }
 
+// Whether an inference engine's annotation marks it, and not the profiler.
+static inline bool is_engine_step(const struct profile *profile, row_id step) {
+    const struct steps *steps = &profile->steps;
+    return steps->annotation[step] != NO_ROW &&
+           profile->ranges.kind[steps->range[step]] == RANGE_REGION;
+}
+
+// Where the step before it ended; for a first step, where the work that was left over did.
+static inline int64_t period_start(const struct profile *profile, row_id step) {
+    return profile->steps.period_end[step] - profile->steps.period[step];
+}
+
 // For linking. Each way to infer steps looks at the processes that are `wanted`.
 row_id add_step(struct profile *profile, enum step_basis basis, row_id process, int64_t number,
                 int64_t start, int64_t end);
+void add_engine_steps(struct profile *profile, const bool *wanted);
 void infer_steps_from_regions(struct profile *profile, const bool *wanted);
 void infer_steps_from_kernels(struct profile *profile, const bool *wanted);
+// These two need the steps in order, and the second the work assigned to them.
+void describe_profiler_steps(struct profile *profile);
+void find_periods(struct profile *profile);

@@ -1,8 +1,10 @@
 // Steps inferred from the order of a device's kernels: those that run once a step recur at an even
-// distance, counted in launches, and so agree on a period.
+// distance, counted in kernels, and so agree on a period.
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/sort.h"
+#include "catalog/family.h"
+#include "link/origin.h"
 #include "link/steps.h"
 #include "model/profile.h"
 
@@ -16,44 +18,97 @@ struct recurrence {
 };
 typedef VEC(struct recurrence) recurrence_list;
 
+// A kernel, or all of a graph's replay, so that no step can split one.
+struct launch {
+    row_id first;
+    bool is_replay;
+    int64_t end, time;
+    int64_t kernels, position; // its own; those of the launches before it
+};
+
 struct sequence {
-    row_list rows, symbols; // a symbol stands for a kernel, or for a graph that is one block
+    VEC(struct launch) launches;
+    row_list symbols; // equal for launches of the same kernel or graph
     size_t symbol_count;
+    int64_t kernels, time;
 };
 
 static bool is_near(int64_t distance, int64_t period) {
     return llabs(distance - period) * 10 <= period;
 }
 
-static void read_sequence(struct sequence *sequence, const struct work *work, row_id first,
-                          row_id last) {
+// The earlier launch that `row` is a part of, or NULL. Without its call, only the id tells.
+static struct launch *launch_of(struct sequence *sequence, const struct profile *profile,
+                                row_id row, struct map *replays) {
+    const struct work *work = &profile->work;
+    if (is_graph_node(profile, row)) {
+        uint32_t *index = map_at(replays, launch_key(profile, row));
+        if (*index != MAP_ABSENT)
+            return &sequence->launches.items[*index];
+        *index = (uint32_t)sequence->launches.count;
+    } else if (work->call[row] == NO_ROW && work->correlation[row] > 0 &&
+               sequence->launches.count > 0 &&
+               work->correlation[vec_last(&sequence->launches).first] == work->correlation[row]) {
+        return &vec_last(&sequence->launches);
+    }
+    return NULL;
+}
+
+// A graph is known by its first kernel, like the same step in an eager warm-up.
+static void add_symbols(struct sequence *sequence, const struct work *work) {
     SCOPED(map_free) struct map symbols = {0};
-    for (row_id row = first; row < last; row++) {
-        if (work->kind[row] != WORK_KERNEL && work->kind[row] != WORK_GRAPH)
-            continue;
+    VEC_EACH(launch, &sequence->launches) {
+        row_id row = launch->first;
         uint32_t *symbol = map_at(&symbols, work->kind[row] == WORK_KERNEL
                                                 ? work->name[row]
                                                 : pair_key(1, (uint32_t)work->graph[row]));
         if (*symbol == MAP_ABSENT)
             *symbol = (uint32_t)sequence->symbol_count++;
-        vec_push(&sequence->rows, row);
         vec_push(&sequence->symbols, *symbol);
+        launch->position = sequence->kernels;
+        sequence->kernels += launch->kernels;
     }
 }
 
+static void read_sequence(struct sequence *sequence, const struct profile *profile, row_id first,
+                          row_id last) {
+    const struct work *work = &profile->work;
+    SCOPED(map_free) struct map replays = {0};
+    for (row_id row = first; row < last; row++) {
+        if (work->kind[row] != WORK_KERNEL && work->kind[row] != WORK_GRAPH)
+            continue;
+        struct launch *launch = launch_of(sequence, profile, row, &replays);
+        if (!launch)
+            vec_push(&sequence->launches, (struct launch){row, .end = INT64_MIN});
+        launch = launch ? launch : &vec_last(&sequence->launches);
+        launch->is_replay = launch->first != row || work->kind[row] == WORK_GRAPH;
+        launch->kernels++;
+        launch->end = max_i64(launch->end, work->end[row]);
+        add_to(&launch->time, work_duration(profile, row));
+        add_to(&sequence->time, work_duration(profile, row));
+    }
+    add_symbols(sequence, work);
+}
+
 // The usual distance, if it is that of most repeats and they cover half of the sequence; else 0.
-static int64_t even_period(const uint32_t *places, size_t count, size_t length) {
-    if (count < FEWEST_REPEATS)
+// Two replays of a graph are enough, if they are nearly all the work.
+static int64_t even_period(const struct sequence *sequence, const uint32_t *places, size_t count) {
+    const struct launch *launches = sequence->launches.items;
+    bool are_two_replays =
+        count == 2 && launches[places[0]].is_replay &&
+        add_capped(launches[places[0]].time, launches[places[1]].time) > sequence->time / 4 * 3;
+    if (count < FEWEST_REPEATS && !are_two_replays)
         return 0;
     OWNED int64_t *distances = allocate(count - 1, sizeof *distances);
     for (size_t i = 1; i < count; i++)
-        distances[i - 1] = places[i] - places[i - 1];
+        distances[i - 1] = launches[places[i]].position - launches[places[i - 1]].position;
     sort_integers(distances, count - 1);
     int64_t period = distances[(count - 2) / 2];
     size_t even = 0;
     for (size_t i = 0; i + 1 < count; i++)
         even += is_near(distances[i], period);
-    bool holds = even * 3 >= (count - 1) * 2 && (even + 1) * (size_t)period * 2 >= length;
+    bool holds =
+        even * 3 >= (count - 1) * 2 && (int64_t)(even + 1) * period * 2 >= sequence->kernels;
     return holds ? period : 0;
 }
 
@@ -100,46 +155,76 @@ static uint32_t lead_in(const struct sequence *sequence, const struct recurrence
     return lead;
 }
 
+// A pass through a transformer has many attention kernels, and an embedding or an optimizer of its
+// own. Its layers have neither, and have the rest of the pass before or after them.
+static bool is_a_layer(const struct profile *profile, const struct sequence *sequence,
+                       const struct recurrence *recurrence) {
+    enum { MOST_LAUNCHES = 120, MOST_ATTENTION = 4 };
+    size_t period = (size_t)recurrence->period, middle = (recurrence->count - 1) / 2;
+    if (period > MOST_LAUNCHES || period * recurrence->count == (size_t)sequence->kernels)
+        return false;
+    size_t counts[FAMILY_COUNT] = {0}, replays = 0;
+    for (size_t at = recurrence->places[middle]; at < recurrence->places[middle + 1]; at++) {
+        const struct launch *launch = &sequence->launches.items[at];
+        const char *name = text_of(profile, profile->work.name[launch->first]) ?: "";
+        counts[family_of(name, name)] += !launch->is_replay;
+        replays += launch->is_replay;
+    }
+    return counts[FAMILY_ATTENTION] > 0 && counts[FAMILY_ATTENTION] <= MOST_ATTENTION &&
+           (counts[FAMILY_GEMM] > 1 || replays > 0) &&
+           counts[FAMILY_EMBEDDING] + counts[FAMILY_OPTIMIZER] + counts[FAMILY_LOSS] == 0;
+}
+
+// Adds none unless they hold half of the kernel time.
 static void add_steps(struct profile *profile, const struct sequence *sequence,
                       const struct recurrence *recurrence) {
     const struct work *work = &profile->work;
-    const row_id *rows = sequence->rows.items;
-    uint32_t lead = lead_in(sequence, recurrence);
-    row_id device = work_device(profile, rows[0]);
-    for (size_t i = 0; i < recurrence->count; i++) {
-        size_t first = recurrence->places[i] - lead;
-        int64_t start = work->start[rows[first]], end = start;
-        if (i + 1 < recurrence->count) {
-            end = work->start[rows[recurrence->places[i + 1] - lead]];
-        } else {
-            size_t last = min_size(first + (size_t)recurrence->period, sequence->rows.count);
-            for (size_t place = first; place < last; place++)
-                end = max_i64(end, work->end[rows[place]]);
-        }
-        row_id step = add_step(profile, STEPS_FROM_KERNELS, profile->devices.process[device],
-                               (int64_t)i + 1, start, end);
-        profile->steps.work[step] = rows[first];
+    const struct launch *launches = sequence->launches.items;
+    const uint32_t *places = recurrence->places, lead = lead_in(sequence, recurrence);
+    size_t last_start = places[recurrence->count - 1] - lead;
+    int64_t limit = launches[last_start].position + recurrence->period, time = 0, end = INT64_MIN;
+    for (size_t at = places[0] - lead;
+         at < sequence->launches.count && launches[at].position < limit; at++) {
+        add_to(&time, launches[at].time);
+        end = at < last_start ? end : max_i64(end, launches[at].end);
+    }
+    row_id process = profile->devices.process[work_device(profile, launches->first)];
+    for (size_t i = 0; i < recurrence->count && time >= sequence->time / 2; i++) {
+        row_id first = launches[places[i] - lead].first;
+        row_id step = add_step(
+            profile, STEPS_FROM_KERNELS, process, (int64_t)i + 1, work->start[first],
+            i + 1 < recurrence->count ? work->start[launches[places[i + 1] - lead].first] : end);
+        profile->steps.work[step] = first;
     }
 }
 
 static void infer_on_device(struct profile *profile, row_id first, row_id last) {
     struct sequence sequence = {0};
-    read_sequence(&sequence, &profile->work, first, last);
+    read_sequence(&sequence, profile, first, last);
     const uint32_t *symbols = sequence.symbols.items;
-    size_t length = sequence.rows.count;
+    size_t length = sequence.launches.count;
     OWNED uint32_t *places = order_by_group(length, symbols, sequence.symbol_count, NULL, NULL);
     recurrence_list recurrences = {0};
     for (size_t start = 0, end = 0; start < length; start = end) {
         while (end < length && symbols[places[end]] == symbols[places[start]])
             end++;
-        int64_t period = even_period(places + start, end - start, length);
+        int64_t period = even_period(&sequence, places + start, end - start);
         if (period > 0)
             vec_push(&recurrences, (struct recurrence){places + start, end - start, period});
     }
-    if (recurrences.count > 0)
-        add_steps(profile, &sequence, choose_recurrence(&recurrences));
+    while (recurrences.count > 0) {
+        const struct recurrence *chosen = choose_recurrence(&recurrences);
+        if (!is_a_layer(profile, &sequence, chosen)) {
+            add_steps(profile, &sequence, chosen);
+            break;
+        }
+        // They are in falling order. Two kinds of layer may alternate.
+        int64_t longest_layer = chosen->period * 5 / 2;
+        while (recurrences.count > 0 && vec_last(&recurrences).period <= longest_layer)
+            recurrences.count--;
+    }
     vec_free(&recurrences);
-    vec_free(&sequence.rows);
+    vec_free(&sequence.launches);
     vec_free(&sequence.symbols);
 }
 

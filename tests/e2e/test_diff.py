@@ -297,7 +297,7 @@ def test_a_real_run_that_did_less_work_is_not_called_faster():
         "diff", *(capture(f"nsys/h100-2gpu-{side}.sqlite") for side in ("before", "after"))
     )
     assert "different_work" in warning_counts(answer)
-    assert totals(answer)["step"]["change_pct"] > 10
+    assert totals(answer)["span"]["change_pct"] > 10
     assert abs(totals(answer)["compute"]["change_pct"]) < 2
 
 

@@ -115,9 +115,7 @@ static void list_steps(const struct selection *selection, const struct op_rates 
             continue;
         table_int(table, step->rank);
         table_int(table, step->number);
-        // A host that does not wait ends its step long before the GPU does.
-        table_utilization(table, sum, max_i64(step->duration, step->split.span / step->devices),
-                          step->devices);
+        table_utilization(table, sum, step->period, step->devices);
     }
     if (list.steps.count > 0 && table_rows(table) > 0)
         note_inferred_steps(result, selection->profile, list.steps.items[0].row);

@@ -47,8 +47,12 @@ static void list_steps(const step_rows *steps, struct result *result) {
         {"rank", COLUMN_ID, DATA_ONLY},
         {"shown_rank", COLUMN_ID, TEXT_ONLY | SPARSE, "rank"},
         {"step", COLUMN_ID},
+        {"phase", COLUMN_TEXT, SPARSE},
+        {"tokens", COLUMN_COUNT, SPARSE},
+        {"requests", COLUMN_COUNT, SPARSE | OPTIONAL},
         {"start_ns", COLUMN_NS, OPTIONAL | MOMENT},
-        {"duration_ns", COLUMN_NS},
+        {"period_ns", COLUMN_NS},
+        {"duration_ns", COLUMN_NS, OPTIONAL},
         {"compute_ns", COLUMN_NS},
         {"exposed_comm_ns", COLUMN_NS, 0, "comm"},
         {"exposed_transfer_ns", COLUMN_NS, 0, "transfer"},
@@ -67,13 +71,17 @@ static void list_steps(const step_rows *steps, struct result *result) {
     table->text_limit = TEXT_ROWS;
     int64_t longest = 0;
     VEC_EACH(step, steps)
-        longest = max_i64(longest, (*step)->duration);
+        longest = max_i64(longest, (*step)->period);
     for (size_t i = 0; i < rows_wanted(result, steps->count); i++) {
         const struct step *step = steps->items[i];
         table_int(table, step->rank);
         table_int(table, has_several_ranks(steps) ? step->rank : UNKNOWN);
         table_int(table, step->number);
+        table_text(table, phase_name(step->phase));
+        table_int(table, step->tokens);
+        table_int(table, step->requests);
         table_int(table, step->start - step->origin);
+        table_int(table, step->period);
         table_int(table, step->duration);
         table_split(table, &step->split);
         table_int(table, step->split.span);
@@ -83,7 +91,7 @@ static void list_steps(const step_rows *steps, struct result *result) {
         table_int(table, step->devices);
         table_bool(table, step->basis != STEPS_RECORDED);
         table_bool(table, step->mark == MARK_PARTIAL);
-        table_bar(table, percent_of(step->duration, longest), BAR_WIDTH);
+        table_bar(table, percent_of(step->period, longest), BAR_WIDTH);
         table_mark(table, step->mark);
     }
     table->omitted_rows = steps->count - table_rows(table);
@@ -94,10 +102,10 @@ static void note_typical_step(const step_rows *steps, struct result *result) {
     size_t count = 0;
     VEC_EACH(step, steps)
         if (mark_is_steady((*step)->mark))
-            durations[count++] = (*step)->duration;
+            durations[count++] = (*step)->period;
     struct spread steady = spread_of(durations, count);
     if (count > 1)
-        result_note(result, "The median of %s steps%s is %s; they range from %s to %s.",
+        result_note(result, "The median period of %s steps%s is %s; they range from %s to %s.",
                     show_count(steady.count).text,
                     count < steps->count ? " (warm-up and partial ones aside)" : "",
                     show_duration(steady.median).text, show_duration(steady.min).text,
@@ -111,7 +119,7 @@ static void note_worst_outlier(const step_rows *steps, struct result *result) {
         if ((*step)->mark != MARK_OUTLIER)
             continue;
         outliers++;
-        worst = !worst || (*step)->duration > worst->duration ? *step : worst;
+        worst = !worst || (*step)->period > worst->period ? *step : worst;
     }
     if (!worst)
         return;
@@ -123,7 +131,7 @@ static void note_worst_outlier(const step_rows *steps, struct result *result) {
         text_format(&options, " --rank %lld", (long long)worst->rank);
     result_note(result, "%s %s; look around step %lld (%s) with `%s`.", show_count(outliers).text,
                 plural(outliers, "step is an outlier", "steps are outliers"),
-                (long long)worst->number, show_duration(worst->duration).text,
+                (long long)worst->number, show_duration(worst->period).text,
                 result_command(result, "gaps", NULL, options.bytes));
 }
 
@@ -131,7 +139,7 @@ static void note_time_between(const step_rows *steps, struct result *result) {
     int64_t spans = 0, durations = 0;
     VEC_EACH(step, steps) {
         add_to(&spans, (*step)->split.span);
-        add_to(&durations, (*step)->duration);
+        add_to(&durations, (*step)->period);
     }
     if (spans > 0 && spans < durations / 3 * 2)
         result_note(result,
@@ -152,8 +160,11 @@ static void note_steps(struct aggregate *aggregate, const step_rows *steps, stru
     note_typical_step(steps, result);
     note_worst_outlier(steps, result);
     if (steps->count > 0)
-        result_note(result, "Compute, exposed communication, exposed transfer and idle add up to "
-                            "the GPU span of a step's own work, which can lag behind the host.");
+        result_note(result, "A period runs from the end of the step before to its own, on host and "
+                            "GPU; a duration is "
+                            "the range's alone. Compute, exposed communication, exposed transfer "
+                            "and idle add up to "
+                            "the GPU span of a step's own work.");
     note_time_between(steps, result);
     if (totals->launches_outside > 0)
         result_note(result, "In no step: %s %s, taking %s.",

@@ -4,31 +4,60 @@
 
 enum { SLOW_STEP_PERCENT = 10 };
 
-// The recording cut a first or last step short if it has far less work than is usual.
-static void mark_series(const int64_t *durations, const int64_t *events, size_t count,
-                        uint8_t *marks) {
-    OWNED int64_t *sorted = allocate(count, sizeof *sorted);
-    memcpy(sorted, events, count * sizeof *sorted);
-    sort_integers(sorted, count);
-    int64_t enough = sorted[count / 2] * 3 / 4;
-    size_t first = events[0] < enough, end = count - (events[count - 1] < enough);
-    memset(marks, MARK_PARTIAL, count);
-    mark_slow_repeats(durations + first, end - first, SLOW_STEP_PERCENT, marks + first);
+// `rows` are the steps that are alike, in time order. The recording cut the first or last step of
+// a process short if it has far less work than is usual.
+static void mark_series(const struct profile *profile, const row_id *rows, size_t count,
+                        const int64_t *events, uint8_t *marks) {
+    const struct steps *steps = &profile->steps;
+    OWNED int64_t *values = allocate(count, sizeof *values);
+    OWNED uint8_t *own = allocate(count, 1);
+    for (size_t i = 0; i < count; i++)
+        values[i] = events[rows[i]];
+    sort_integers(values, count);
+    int64_t enough = values[count / 2] * 3 / 4;
+    row_id process = steps->process[rows[0]], after = rows[count - 1] + 1;
+    bool starts = rows[0] == 0 || steps->process[rows[0] - 1] != process;
+    bool ends = after == steps->count || steps->process[after] != process;
+    size_t first = starts && events[rows[0]] < enough;
+    size_t end = count - (ends && events[after - 1] < enough);
+    for (size_t i = 0; i < count; i++)
+        values[i] = steps->period[rows[i]];
+    memset(own, MARK_PARTIAL, count);
+    mark_slow_repeats(values + first, end - first, SLOW_STEP_PERCENT, own + first);
+    for (size_t i = 0; i < count; i++)
+        marks[rows[i]] = own[i];
+}
+
+// An engine's step is only held against those with the same batch.
+static row_id *order_by_batch(const struct steps *steps, row_id *batch_of) {
+    SCOPED(pool_free) struct string_pool batches = {0};
+    for (row_id row = 0; row < steps->count; row++) {
+        const int64_t key[] = {steps->process[row], steps->phase[row], steps->tokens[row],
+                               steps->requests[row]};
+        batch_of[row] = pool_intern(&batches, key, sizeof key) - 1;
+    }
+    return order_by_group(steps->count, batch_of, batches.entries.count, NULL, NULL);
 }
 
 static uint8_t *mark_steps(const struct profile *profile) {
     const struct steps *steps = &profile->steps;
     uint8_t *marks = NEW(uint8_t, steps->count);
-    OWNED int64_t *durations = NEW(int64_t, steps->count);
+    OWNED row_id *batch_of = NEW(row_id, steps->count);
+    OWNED row_id *order = order_by_batch(steps, batch_of);
     OWNED int64_t *events = NEW(int64_t, steps->count);
     for (row_id row = 0; row < profile->work.count; row++)
         if (profile->work.step[row] != NO_ROW)
             events[profile->work.step[row]]++;
     for (size_t first = 0, end = 0; first < steps->count; first = end) {
-        for (; end < steps->count && steps->process[end] == steps->process[first]; end++)
-            durations[end] = steps->end[end] - steps->start[end];
-        mark_series(durations + first, events + first, end - first, marks + first);
+        while (end < steps->count && batch_of[order[end]] == batch_of[order[first]])
+            end++;
+        mark_series(profile, order + first, end - first, events, marks);
     }
+    // The first step of a batch size can be slow at any time, but only the run itself warms up.
+    for (row_id row = 1; row < steps->count; row++)
+        if (marks[row] == MARK_WARM_UP && steps->process[row - 1] == steps->process[row] &&
+            mark_is_steady(marks[row - 1]))
+            marks[row] = MARK_OUTLIER;
     return marks;
 }
 
@@ -42,6 +71,21 @@ static void add_split(struct time_split *sum, struct time_split part, bool is_fi
     add_to(&sum->exposed_transfer, part.exposed_transfer);
 }
 
+// Until its period starts, the GPU has work left over from before, and is not idle.
+static struct time_split split_step(const struct selection *selection, const struct step *step,
+                                    const row_id *rows, size_t count) {
+    const struct work *work = &selection->profile->work;
+    struct time_split split = split_time(selection, rows, count);
+    int64_t reach = work->start[rows[0]], waited = 0;
+    for (size_t i = 0; i < count && reach < step->period_start; i++) {
+        waited += max_i64(min_i64(work->start[rows[i]], step->period_start) - reach, 0);
+        reach = max_i64(reach, work->end[rows[i]]);
+    }
+    split.idle -= waited;
+    split.span -= waited;
+    return split;
+}
+
 static void measure_step(const struct selection *selection, struct step *step) {
     const struct profile *profile = selection->profile;
     for (size_t first = 0, end = 0; first < step->work_count; first = end) {
@@ -52,7 +96,7 @@ static void measure_step(const struct selection *selection, struct step *step) {
             step->launches++;
             add_to(&step->kernel_time, work_duration(profile, step->work[end]));
         }
-        add_split(&step->split, split_time(selection, step->work + first, end - first),
+        add_split(&step->split, split_step(selection, step, step->work + first, end - first),
                   step->devices++ == 0);
     }
 }
@@ -80,6 +124,11 @@ void measure_steps(const struct selection *selection, struct step_list *list) {
                             steps->start[row],
                             steps->end[row],
                             steps->end[row] - steps->start[row],
+                            period_start(profile, row),
+                            steps->period[row],
+                            steps->phase[row],
+                            steps->tokens[row],
+                            steps->requests[row],
                             profile->sources.first_event[step_source(profile, row)],
                             list->work + next};
         for (; next < count && profile->work.step[list->work[next]] == row; next++)
@@ -88,7 +137,8 @@ void measure_steps(const struct selection *selection, struct step_list *list) {
         if (passes[row])
             vec_push(&list->steps, step);
     }
-    list->outside = (struct step){.work = list->work + next, .work_count = count - next};
+    list->outside = (struct step){
+        .period_start = INT64_MIN, .work = list->work + next, .work_count = count - next};
     measure_step(selection, &list->outside);
 }
 
@@ -104,7 +154,7 @@ struct spread steady_durations(const struct step_list *list) {
     for (int takes_all = 0; takes_all < 2 && count == 0; takes_all++)
         VEC_EACH(step, &list->steps)
             if (takes_all || mark_is_steady(step->mark))
-                durations[count++] = step->duration;
+                durations[count++] = step->period;
     return spread_of(durations, count);
 }
 

@@ -12,14 +12,18 @@ struct step {
     enum step_basis basis;
     enum mark mark; // among the steps of its process, whatever the filters
     int64_t number, rank;
-    int64_t start, end, duration;
+    int64_t start, end, duration; // of its range
+    // What the user waits for: from the end of the step before, to the end of its range and work.
+    int64_t period_start, period;
+    enum phase phase; // these three are an inference engine's
+    int64_t tokens, requests;
     int64_t origin; // starts are shown less this
     // The rest is about the selected work that the step launched.
     const row_id *work; // by device, then start; only valid in a step_list
     size_t work_count;
     int64_t launches, kernel_time;
     int64_t devices;
-    struct time_split split; // summed over those devices
+    struct time_split split; // summed over those devices, less any gaps before `period_start`
 };
 
 struct step_list {
@@ -36,7 +40,7 @@ static inline bool mark_is_steady(enum mark mark) {
     return mark == MARK_NONE || mark == MARK_OUTLIER;
 }
 
-// Durations of the steps that are neither warm-up nor partial; of all, if that leaves none.
+// Periods of the steps that are neither warm-up nor partial; of all, if that leaves none.
 struct spread steady_durations(const struct step_list *list);
 // Says that a step was inferred, and from what; NULL for a recorded one. The caller frees it.
 char *step_basis_sentence(const struct profile *profile, row_id step);

@@ -34,11 +34,11 @@ function stepTile() {
   const { records, omitted } = sectionOf("steps").table("steps");
   if (records.length === 0) return null;
   const steady = records.filter((step) => !step.warm_up && !step.partial);
-  const durations = (steady.length > 0 ? steady : records).map((step) => step.duration_ns);
-  const counted = plural(durations.length, records[0].inferred ? "inferred step" : "step");
+  const periods = (steady.length > 0 ? steady : records).map((step) => step.period_ns);
+  const counted = plural(periods.length, records[0].inferred ? "inferred step" : "step");
   return tile(
     `Median step${ofDrawnRank()}`,
-    showDuration(Math.round(median(durations))),
+    showDuration(Math.round(median(periods))),
     `of ${omitted ? "the first " : ""}${counted}`,
   );
 }

@@ -73,15 +73,15 @@ function deviceBars(devices, longest = largest(devices.map((device) => device.sp
   );
 }
 
-// Bars show the GPU's span, which can differ from the step's duration on the host.
+// Bars show the GPU's span, which can differ from the step's period.
 function stepBars(steps, onPick, longest = largest(steps.map((step) => step.span_ns))) {
   const ranks = [...grouped(steps, (step) => step.rank).values()];
   const bar = (step) => {
     const label = `${ranks.length > 1 ? `Rank ${step.rank}, step` : "Step"} ${step.step}`;
-    const duration = `${label}: ${showDuration(step.duration_ns)}`;
+    const period = `${label}: ${showDuration(step.period_ns)}`;
     return {
       label,
-      title: [duration, step.mark].filter(Boolean).join(", "),
+      title: [period, step.phase, step.mark].filter(Boolean).join(", "),
       value: showDuration(step.span_ns),
       parts: splitOf(step),
       onclick: onPick && (() => onPick(step)),

@@ -168,11 +168,11 @@ static bool choose_steps(struct draft *draft, size_t budget) {
     VEC_EACH(step, &list.steps) {
         if (!step_is_drawn(draft, step))
             continue;
-        int64_t distance = llabs(step->duration - median);
+        int64_t distance = llabs(step->period - median);
         distance += step->mark == MARK_NONE ? 0 : LONGEST_DURATION;
         if (!typical || distance < nearest)
             typical = step, nearest = distance;
-        if (!slowest || step->duration > slowest->duration)
+        if (!slowest || step->period > slowest->period)
             slowest = step;
     }
     if (typical)
