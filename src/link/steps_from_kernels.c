@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/sort.h"
 #include "catalog/family.h"
+#include "link/kernel_name.h"
 #include "link/origin.h"
 #include "link/steps.h"
 #include "model/profile.h"
@@ -155,6 +156,14 @@ static uint32_t lead_in(const struct sequence *sequence, const struct recurrence
     return lead;
 }
 
+// Steps are found before kernels are indexed.
+static enum family family_of_work(const struct profile *profile, row_id row) {
+    SCOPED(text_free) struct text name = {0}, label = {0};
+    kernel_whole_name(&name, text_of(profile, profile->work.name[row]) ?: "");
+    kernel_label(&label, text_string(&name));
+    return family_of(text_string(&name), text_string(&label));
+}
+
 // A pass through a transformer has many attention kernels, and an embedding or an optimizer of its
 // own. Its layers have neither, and have the rest of the pass before or after them.
 static bool is_a_layer(const struct profile *profile, const struct sequence *sequence,
@@ -166,8 +175,7 @@ static bool is_a_layer(const struct profile *profile, const struct sequence *seq
     size_t counts[FAMILY_COUNT] = {0}, replays = 0;
     for (size_t at = recurrence->places[middle]; at < recurrence->places[middle + 1]; at++) {
         const struct launch *launch = &sequence->launches.items[at];
-        const char *name = text_of(profile, profile->work.name[launch->first]) ?: "";
-        counts[family_of(name, name)] += !launch->is_replay;
+        counts[family_of_work(profile, launch->first)] += !launch->is_replay;
         replays += launch->is_replay;
     }
     return counts[FAMILY_ATTENTION] > 0 && counts[FAMILY_ATTENTION] <= MOST_ATTENTION &&
