@@ -17,8 +17,9 @@ struct item_side {
 };
 
 struct item {
-    const char *name, *short_name;
-    const char *inputs; // of an operator
+    const char *name, *short_name; // of a renamed kernel, the second has both its short names
+    const char *after_name;        // of a renamed kernel; else NULL
+    const char *inputs;            // of an operator
     struct item_side on[SIDES];
     struct change change; // per step, or else per launch
     double effect;        // the time that the change adds to a step, or else to the run before
@@ -32,6 +33,7 @@ struct comparison {
     bool by_step;            // both sides have steps, and the same thing is meant by one
     bool steps_are_recorded; // on both
     bool ops_say_more;       // most kernels are new, as on another GPU, but most operators are not
+    bool is_of_chosen_kernels; // by a filter or a counter collector: not of a whole program
     item_list kernels, others, ops, stages;
     struct result *result;
 };
@@ -49,6 +51,11 @@ void choose_basis(struct comparison *comparison);
 // The list is ranked by the size of the effect.
 item_list match_items(const struct comparison *comparison, enum item_kind kind, bool by_step,
                       bool by_inputs);
+// Makes one item of each kernel that is gone and the new one that takes its place.
+void pair_successors(const struct comparison *comparison, item_list *kernels, bool by_step);
+static inline const char *name_on(const struct item *item, enum side side) {
+    return side == AFTER && item->after_name ? item->after_name : item->name;
+}
 void items_free(item_list *items);
 // The part of the time before, from 0 to 1, that is in items which both sides have. NAN for none.
 double shared_share(const item_list *items);

@@ -51,10 +51,22 @@ static void note_method(const struct comparison *comparison) {
 static void shorten_names(item_list *kernels, struct arena *arena) {
     SCOPED(aggregate_free) struct aggregate names = {0};
     VEC_EACH(item, kernels)
-        group_at(&names, kernel_name, item->name);
+        for (enum side side = BEFORE; side < SIDES; side++)
+            group_at(&names, kernel_name, name_on(item, side));
     shorten_kernel_names(&names);
     VEC_EACH(item, kernels)
-        item->short_name = arena_string(arena, short_name_of(&names, item->name));
+        item->short_name = arena_format(
+            arena, "%s%s%s", short_name_of(&names, item->name), item->after_name ? " → " : "",
+            item->after_name ? short_name_of(&names, item->after_name) : "");
+}
+
+static void note_renamed(const struct comparison *comparison) {
+    VEC_EACH(item, &comparison->kernels)
+        if (item->after_name)
+            result_note(
+                comparison->result,
+                "A → B is a kernel that is gone, compared with the new one that seems to take its "
+                "place. To pair two others, keep only those: --kernel ONE --kernel OTHER.");
 }
 
 // clang-format off
@@ -110,6 +122,7 @@ enum { ROWS_SHOWN = 10 };
 
 static void list_kernels(const struct comparison *comparison) {
     static const struct column columns[] = {KERNEL_NAME_COLUMNS,
+                                            {"after_name", COLUMN_TEXT, DATA_ONLY},
                                             ITEM_COLUMNS("launch", "launches")};
     struct table *table =
         result_table(comparison->result, "kernels",
@@ -119,6 +132,7 @@ static void list_kernels(const struct comparison *comparison) {
     VEC_EACH(item, &comparison->kernels) {
         table_text(table, item->name);
         table_text(table, item->short_name);
+        table_text(table, item->on[AFTER].launches ? name_on(item, AFTER) : NULL);
         table_item(table, item, comparison->by_step);
     }
 }
@@ -173,9 +187,12 @@ static bool has_times(struct aggregate *aggregate) {
     return groups_as_added(aggregate, item_samples).count > 0;
 }
 
-static void match_sides(struct comparison *comparison) {
+static void match_sides(struct comparison *comparison, bool picks_kernels) {
     for (enum side side = BEFORE; side < SIDES; side++)
         comparison->facts[side] = *group_at(comparison->aggregates[side], facts);
+    comparison->is_of_chosen_kernels =
+        picks_kernels ||
+        (comparison->facts[BEFORE].is_under_counters && comparison->facts[AFTER].is_under_counters);
     choose_basis(comparison);
     bool by_step = comparison->by_step;
     bool by_inputs = comparison->facts[BEFORE].has_shapes && comparison->facts[AFTER].has_shapes;
@@ -205,7 +222,7 @@ bool compare_sides(struct aggregate *before, struct aggregate *after,
                     "The run %s has no GPU work or stages to compare. Check the filters, or "
                     "record some with `gpuscope record -- COMMAND`.",
                     empty);
-    match_sides(&comparison);
+    match_sides(&comparison, options->picks_kernels);
     warn_of_differences(&comparison);
     *fails_gate = compare_totals(&comparison, options, empty != NULL);
     if (comparison.ops_say_more)
@@ -218,5 +235,6 @@ bool compare_sides(struct aggregate *before, struct aggregate *after,
     result->main_table = "kernels";
     if (!empty)
         note_method(&comparison);
+    note_renamed(&comparison);
     return compare_metrics(&comparison, &options->metrics, error);
 }

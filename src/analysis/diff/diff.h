@@ -15,11 +15,12 @@ void reduce_for_diff(const struct selection *selection, struct aggregate *aggreg
 struct diff_options {
     double fail_above_pct; // NAN for no gate
     int64_t min_change;    // a smaller change passes the gate, whatever its percentage
-    bool picks_work;   // a filter keeps only some of a step's work, so its duration says nothing
-    word_list metrics; // patterns; empty for those that changed
+    bool picks_work;    // a filter keeps only some of a step's work, so its duration says nothing
+    bool picks_kernels; // by name
+    word_list metrics;  // patterns; empty for those that changed
 };
 
-// Says through `*fails_gate` whether a significant regression is over both limits.
+// Says through `*fails_gate` whether a regression that is not noise is over both limits.
 bool compare_sides(struct aggregate *before, struct aggregate *after,
                    const struct diff_options *options, struct result *result, bool *fails_gate,
                    struct error *error);

@@ -106,6 +106,8 @@ item_list match_items(const struct comparison *comparison, enum item_kind kind, 
                 steps->durations.count > 0)
                 item_for(&items, &places, steps->name, steps->shape)->on[side].stepped = steps;
     }
+    if (kind == ITEM_KERNEL)
+        pair_successors(comparison, &items, by_step);
     VEC_EACH(item, &items) {
         estimate_launches(item);
         for (enum side side = BEFORE; side < SIDES; side++)

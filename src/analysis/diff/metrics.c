@@ -4,7 +4,7 @@
 #include "table/chart.h"
 
 struct metric {
-    const struct item *kernels[SIDES];
+    const struct item *kernel;
     const char *name, *unit;
     struct moments samples[SIDES];
     struct change change;
@@ -29,20 +29,6 @@ static const char *const key_metrics[] = {
     "launch__shared_mem_per_block",
 };
 
-// A fix often renames its kernel. Where one is gone and one is new, the second replaces the first.
-static void find_replacement(const item_list *kernels, const struct item *pair[SIDES]) {
-    size_t counts[SIDES] = {0};
-    VEC_EACH(item, kernels) {
-        if (item->change.verdict != VERDICT_GONE && item->change.verdict != VERDICT_NEW)
-            continue;
-        enum side side = item->change.verdict == VERDICT_GONE ? BEFORE : AFTER;
-        pair[side] = item;
-        counts[side]++;
-    }
-    if (counts[BEFORE] != 1 || counts[AFTER] != 1)
-        pair[BEFORE] = pair[AFTER] = NULL;
-}
-
 static struct moments moments_of_values(const struct metric_samples *samples) {
     struct moments moments = {0};
     VEC_EACH(value, &samples->values)
@@ -52,26 +38,22 @@ static struct moments moments_of_values(const struct metric_samples *samples) {
 
 static void collect(const struct comparison *comparison, metric_list *metrics) {
     const item_list *kernels = &comparison->kernels;
-    const struct item *replaced[SIDES] = {0};
-    find_replacement(kernels, replaced);
-    SCOPED(pool_free) struct string_pool names = {0};
     SCOPED(pool_free) struct string_pool keys = {0};
-    VEC_EACH(item, kernels)
-        pool_intern(&names, item->name, strlen(item->name));
     for (enum side side = BEFORE; side < SIDES; side++) {
+        SCOPED(pool_free) struct string_pool names = {0};
+        VEC_EACH(item, kernels)
+            pool_intern(&names, name_on(item, side), strlen(name_on(item, side)));
         FOR_EACH_GROUP(samples, sorted_groups(comparison->aggregates[side], metric_samples)) {
             string_id id = pool_find(&names, samples->kernel, strlen(samples->kernel));
             if (id == NO_STRING || !samples->metric)
                 continue;
-            const struct item *kernel = &kernels->items[id - 1];
-            const struct item *original = kernel == replaced[AFTER] ? replaced[BEFORE] : kernel;
-            OWNED char *key = format_string("%td %s %s", original - kernels->items, samples->metric,
-                                            samples->unit ? samples->unit : "");
+            OWNED char *key =
+                format_string("%u %s %s", id, samples->metric, samples->unit ? samples->unit : "");
             size_t index = pool_intern(&keys, key, strlen(key)) - 1;
             if (index >= metrics->count)
-                vec_push(metrics, (struct metric){.name = samples->metric, .unit = samples->unit});
+                vec_push(metrics,
+                         (struct metric){&kernels->items[id - 1], samples->metric, samples->unit});
             struct metric *metric = &metrics->items[index];
-            metric->kernels[side] = kernel;
             metric->samples[side] = moments_join(metric->samples[side], moments_of_values(samples));
         }
     }
@@ -87,7 +69,7 @@ static int by_importance(const void *left, const void *right) {
     const struct metric *a = left, *b = right;
     int order = (a->prominence == COUNT_OF(key_metrics)) - (b->prominence == COUNT_OF(key_metrics));
     double sizes[] = {size_of_change(&a->change), size_of_change(&b->change)};
-    order = order ? order : compare_i64(a->kernels[BEFORE] - b->kernels[BEFORE], 0);
+    order = order ? order : compare_i64(a->kernel - b->kernel, 0);
     order = order ? order : compare_i64((int64_t)a->prominence, (int64_t)b->prominence);
     order = order ? order : (sizes[0] < sizes[1]) - (sizes[0] > sizes[1]);
     return order ? order : strcmp(a->name, b->name);
@@ -145,21 +127,21 @@ static void list_metrics(const metric_list *metrics, const bool *chosen, struct 
     };
     bool is_one_kernel = metrics->count > 0;
     VEC_EACH(metric, metrics)
-        is_one_kernel &= metric->kernels[BEFORE] == metrics->items[0].kernels[BEFORE];
+        is_one_kernel &= metric->kernel == metrics->items[0].kernel;
     const char *title = is_one_kernel ? arena_format(&result->arena, "Metrics of %s, per launch",
-                                                     metrics->items[0].kernels[BEFORE]->short_name)
+                                                     metrics->items[0].kernel->short_name)
                                       : "Metrics, per launch";
     struct table *table = result_table(result, "metrics", title, columns);
     table->folds = true;
     for (size_t i = 0; i < metrics->count; i++) {
         const struct metric *metric = &metrics->items[i];
-        const struct item *before = metric->kernels[BEFORE], *after = metric->kernels[AFTER];
+
         if (!chosen[i])
             continue;
-        table_text(table, before->name);
-        table_text(table, after->name);
-        table_text(table, before->short_name);
-        table_text(table, is_one_kernel ? NULL : before->short_name);
+        table_text(table, metric->kernel->name);
+        table_text(table, name_on(metric->kernel, AFTER));
+        table_text(table, metric->kernel->short_name);
+        table_text(table, is_one_kernel ? NULL : metric->kernel->short_name);
         table_text(table, metric->name);
         table_text(table, metric->unit);
         table_real(table, metric->change.before);
@@ -167,10 +149,6 @@ static void list_metrics(const metric_list *metrics, const bool *chosen, struct 
         table_text(table, show_amount(metric->change.before, metric->unit).text);
         table_text(table, show_amount(metric->change.after, metric->unit).text);
         table_change(table, &metric->change, false);
-        if (before != after)
-            result_note(result,
-                        "The metrics of %s are compared with those of %s, which replaces it.",
-                        before->short_name, after->short_name);
     }
 }
 

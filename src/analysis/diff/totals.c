@@ -87,31 +87,39 @@ static bool apply_gate(const measure_list *measures, const struct diff_options *
         {"change_pct", COLUMN_PERCENT}, {"significant", COLUMN_BOOL},  {"failed", COLUMN_BOOL}};
     struct table *table = result_table(result, "gate", "Gate", columns);
     table->layout = LAYOUT_HIDDEN;
-    bool fails = false, is_inconclusive = false;
+    bool fails = false, is_inconclusive = false, has_spread = true;
     VEC_EACH(measure, measures) {
         if (!measure->decides)
             continue;
         bool is_over = is_over_limits(&measure->change, options) &&
                        (!measure->confirms || is_over_limits(&measures->items[0].change, options));
         bool significant = measure->change.verdict == VERDICT_UP;
+        // A single step holds whatever the host happened to do, so there its GPU work decides.
+        bool is_bare = measure->change.verdict == VERDICT_UNKNOWN && !equals(measure->name, "step");
+        has_spread &= !is_bare;
         table_text(table, measure->name);
         table_real(table, options->fail_above_pct);
         table_int(table, options->min_change);
         table_real(table, measure->change.percent);
         table_bool(table, significant);
-        table_bool(table, is_over && significant);
-        fails |= is_over && significant;
+        table_bool(table, is_over && (significant || is_bare));
+        fails |= is_over && (significant || is_bare);
         is_inconclusive |= is_over && !significant;
     }
     if (is_inconclusive && !fails)
         result_warn(result, "inconclusive", 1,
                     "the change is above the limit, but these samples cannot tell it from noise; "
                     "record more steps or launches");
+    if (!has_spread)
+        result_note(result,
+                    "With too few repeats there is no spread to go by, so the threshold alone "
+                    "decides the gate. Set it above the noise between two runs of the same code.");
     bool has_floor = options->min_change > 0;
     vec_push(&result->introduction,
-             arena_format(&result->arena, "The gate %s significant regression above %g%%%s%s.",
+             arena_format(&result->arena, "The gate %s %sregression above %g%%%s%s.",
                           fails ? "FAILS: there is a" : "passes: there is no",
-                          options->fail_above_pct, has_floor ? " and " : "",
+                          has_spread ? "significant " : "", options->fail_above_pct,
+                          has_floor ? " and " : "",
                           has_floor ? show_duration(options->min_change).text : ""));
     return fails;
 }

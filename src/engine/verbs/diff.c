@@ -66,7 +66,8 @@ bool compare_engines(struct engine sides[2], const struct request *request, stru
                      struct error *error) {
     SCOPED(aggregate_free) struct aggregate before = {0}, after = {0};
     struct diff_options options = {.picks_work = filter_picks_work(&request->filter) ||
-                                                 request->filter.regions.count > 0};
+                                                 request->filter.regions.count > 0,
+                                   .picks_kernels = request->filter.kernels.count > 0};
     if (!read_gate(request, &options, error) ||
         !reduce_side(&sides[0], request, "Before", &before, result, error) ||
         !reduce_side(&sides[1], request, "After", &after, result, error))
@@ -95,7 +96,8 @@ static bool run(const struct request *request, struct result *result, struct err
 }
 
 static const struct option_spec options[] = {
-    {"--fail-above", "PERCENT", "exit with 3 on a significant regression above this, such as 5%"},
+    {"--fail-above", "PERCENT",
+     "exit with 3 on a regression above this, such as 5%, that is not noise"},
     {"--min-change", "DURATION", "but let a regression pass that is smaller than this"},
     {"--metric", "PATTERN", "the hardware metrics to compare; by default those that changed"},
     {"--output", "FILE", "also write a page with the two runs side by side, as .html"},
