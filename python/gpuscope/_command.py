@@ -157,7 +157,11 @@ def execute(words: list[str]) -> Outcome:
 
 def answer_of(found: dict[str, Any]) -> Answer:
     answer = Answer(found.get("tables", {}))
-    answer.verb, answer.notes, answer.row_counts = found["verb"], found["notes"], found["row_counts"]
+    answer.verb, answer.notes, answer.row_counts = (
+        found["verb"],
+        found["notes"],
+        found["row_counts"],
+    )
     answer.warnings = [
         AnswerWarning(w["message"], w["code"], w["count"]) for w in found["warnings"]
     ]

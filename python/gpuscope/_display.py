@@ -49,7 +49,7 @@ def _number(column: str, value: float) -> str:
     return str(value) if isinstance(value, int) else f"{value:.4g}"
 
 
-def _cut(text: str, length: int) -> str:
+def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
@@ -61,9 +61,9 @@ def _cell(column: str, value: Any) -> str:
         return f'<td style="white-space:nowrap" title="{value}">{_number(column, value)}</td>'
     text = ", ".join(value) if isinstance(value, list) else str(value)
     is_prose = " " in text and not column.endswith("name") and len(text) > _LONGEST_NAME
-    shown = _cut(text, _LONGEST_TEXT if is_prose else _LONGEST_NAME)
+    shown = shorten(text, _LONGEST_TEXT if is_prose else _LONGEST_NAME)
     style = f"{_LEFT};{'min-width:24em' if is_prose else 'white-space:nowrap'}"
-    tooltip = "" if shown == text else f' title="{escape(_cut(text, 5 * _LONGEST_TEXT))}"'
+    tooltip = "" if shown == text else f' title="{escape(shorten(text, 5 * _LONGEST_TEXT))}"'
     return f'<td style="{style}"{tooltip}>{escape(shown)}</td>'
 
 

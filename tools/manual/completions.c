@@ -1,10 +1,4 @@
 // Each shell's script is the verb table in that shell's words, followed by completion.SHELL.
-
-#include "base/memory.h"
-#include "base/vec.h"
-#include "engine/request.h"
-#include "engine/verb.h"
-
 #include "manual.h"
 
 extern const char completion_bash[], completion_zsh[], completion_fish[];

@@ -78,7 +78,7 @@ bool open_channel(struct session *session, struct error *error) {
         return error_system(error, "cannot use GPUSCOPE_CHANNEL");
     session->most_job_bytes = usable_memory() / 8;
     watch_memory_cap(); // while its files can be read
-    return session->roots.count == 0 || confine(session->roots, session->request->read.nsys, error);
+    return session->roots.count == 0 || confine(session->roots, error);
 }
 
 static int follow_message(struct session *session, const word_list *words) {

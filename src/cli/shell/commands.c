@@ -122,6 +122,8 @@ static void inherit_reading_options(struct request *request, const struct reques
     request->no_cache |= shell->no_cache;
     request->read.threads = (unsigned)min_size(request->read.threads, shell->read.threads);
     request->read.nsys = request->read.nsys ? request->read.nsys : shell->read.nsys;
+    VEC_EACH(path, &shell->origins)
+        vec_push(&request->origins, *path);
 }
 
 static int load_more(void *context) {
@@ -176,6 +178,8 @@ static int answer_verb(void *context) {
     // The rest of a script is not the command's to read.
     if (!isatty(STDIN_FILENO))
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    if (request->origins.count > 0) // they are joined while loading
+        engine_free(&session->engine);
     inherit_reading_options(request, session->request);
     if (request->verb->flags & VERB_FILTERS)
         filter_inherit(&request->filter, &session->filter);

@@ -3,18 +3,16 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <sqlite3.h>
 #include <stdarg.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
-#include "base/vendor_tools.h"
 
 static struct {
     word_list roots;
-    char *cache, *resolved_cache, *nsys;
+    char *cache, *resolved_cache;
 } allowed;
 
 bool is_confined(void) {
@@ -64,8 +62,6 @@ WRAPPED(__open_2);
 WRAPPED(fopen);
 WRAPPED(opendir);
 WRAPPED(scandir);
-WRAPPED(posix_spawn);
-WRAPPED(posix_spawnp);
 
 static int open_checked(const char *path, int flags, int mode) {
     bool writes = flags & (O_ACCMODE | O_CREAT | O_TRUNC);
@@ -111,20 +107,6 @@ int __wrap_scandir(const char *path, struct dirent ***entries, int (*keep)(const
                                                    : -1;
 }
 
-int __wrap_posix_spawn(pid_t *child, const char *program, const posix_spawn_file_actions_t *actions,
-                       const posix_spawnattr_t *attributes, char *const *argv, char *const *env) {
-    return is_confined() ? EACCES
-                         : __real_posix_spawn(child, program, actions, attributes, argv, env);
-}
-
-int __wrap_posix_spawnp(pid_t *child, const char *program,
-                        const posix_spawn_file_actions_t *actions,
-                        const posix_spawnattr_t *attributes, char *const *argv, char *const *env) {
-    return is_confined() && !same_text(program, allowed.nsys)
-               ? EACCES
-               : __real_posix_spawnp(child, program, actions, attributes, argv, env);
-}
-
 // SQLite opens a database's log, and files for sorting, by itself.
 static bool confine_sqlite(void) {
     sqlite3_vfs *files = sqlite3_vfs_find(NULL);
@@ -140,7 +122,7 @@ static bool calls_are_checked(void) {
     return descriptor < 0;
 }
 
-bool confine(word_list roots, const char *nsys, struct error *error) {
+bool confine(word_list roots, struct error *error) {
     OWNED char *scratch = cache_folder("scratch", error);
     if (!scratch)
         return false;
@@ -149,7 +131,6 @@ bool confine(word_list roots, const char *nsys, struct error *error) {
     if (!allowed.resolved_cache || setenv("TMPDIR", scratch, 1) != 0 ||
         setenv("SQLITE_TMPDIR", scratch, 1) != 0)
         return error_system(error, "cannot use %s", scratch);
-    allowed.nsys = nsys ? copy_string(nsys) : find_nsys();
     allowed.roots = roots;
     return (confine_sqlite() && calls_are_checked()) ||
            error_set(error, "this build of gpuscope cannot keep to its roots");
