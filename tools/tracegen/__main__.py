@@ -5,7 +5,7 @@ import dataclasses
 import json
 from pathlib import Path
 
-from . import FAULTS, GPUS, Settings, sized, write, write_job
+from . import FAULTS, GPUS, LOOK_ALIKES, QUIRKS, Settings, sized, write, write_job
 
 
 def parser() -> argparse.ArgumentParser:
@@ -19,6 +19,8 @@ def parser() -> argparse.ArgumentParser:
     result.add_argument("--megabytes", type=float, help="choose --steps to reach this size")
     result.add_argument("--answers", action="store_true", help="print the known answers as JSON")
     result.add_argument("--fault", choices=FAULTS)
+    result.add_argument("--look-alike", choices=LOOK_ALIKES)
+    result.add_argument("--quirk", choices=QUIRKS)
     result.add_argument("--gpu", choices=GPUS, default=Settings.gpu)
     result.add_argument("--straggler", type=int, metavar="RANK")
     for field in dataclasses.fields(Settings):

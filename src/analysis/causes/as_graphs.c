@@ -4,6 +4,7 @@
 enum {
     GRAPH_LAUNCH = 25000, // of host time, beyond what the first launch took
     GAP_IN_A_GRAPH = 1000,
+    SMALLEST_GRAPH = 200, // launches, where only the kernels' order marks the steps
 };
 
 static const struct {
@@ -96,6 +97,7 @@ static void convert_lane(struct capture *capture, const row_list *nodes) {
     const struct dag *dag = capture->scenario->dag;
     const struct calls *calls = &dag->profile->calls;
     row_id step = NO_ROW;
+    int64_t launches_before = 0; // the replay at hand
     VEC_EACH(id, nodes) {
         const struct node *node = &dag->nodes[*id];
         edge_id edge = find_edge(dag, *id, EDGE_HOST);
@@ -105,9 +107,14 @@ static void convert_lane(struct capture *capture, const row_list *nodes) {
             capture->is_open = false;
             continue;
         }
-        if (capture->is_open && calls->step[node->row] == step) {
+        // A short loop is captured several iterations at a time.
+        bool is_short = step != NO_ROW && dag->profile->steps.basis[step] == STEPS_FROM_KERNELS &&
+                        capture->conversion.launches - launches_before < SMALLEST_GRAPH;
+        if (capture->is_open && (calls->step[node->row] == step || is_short)) {
             drop_host_time(capture, edge);
+            step = calls->step[node->row];
         } else if (node->kind == NODE_SUBMIT) {
+            launches_before = capture->conversion.launches;
             capture->conversion.replays++;
             capture->is_open = true;
             step = calls->step[node->row];

@@ -27,27 +27,41 @@ static struct likeness likeness_of_steps(const struct comparison *comparison) {
 // A recording can begin anywhere in a cycle of kernels, so steps with different starts may be the
 // same. And a cycle may be found once on one side and doubled on the other, so the same start is
 // not enough.
-void choose_basis(struct comparison *comparison) {
+static bool cycles_are_alike(const struct comparison *comparison, step_origin_list before,
+                             step_origin_list after) {
     static const double ALIKE = 0.8;
-    step_origin_list before = sorted_groups(comparison->aggregates[BEFORE], step_origin);
-    step_origin_list after = sorted_groups(comparison->aggregates[AFTER], step_origin);
-    if (!has_one_basis(before) || !has_one_basis(after) ||
-        before.items[0]->basis != after.items[0]->basis)
-        return;
-    enum step_basis basis = before.items[0]->basis;
-    if (basis == STEPS_RECORDED) {
-        comparison->by_step = comparison->steps_are_recorded = true;
-        return;
-    }
     struct likeness likeness = likeness_of_steps(comparison);
     bool starts_alike = before.count == 1 && after.count == 1 &&
                         same_text(before.items[0]->marker, after.items[0]->marker);
+    return likeness.of_kernels > ALIKE || (starts_alike && likeness.of_length > ALIKE);
+}
+
+void choose_basis(struct comparison *comparison) {
+    step_origin_list before = sorted_groups(comparison->aggregates[BEFORE], step_origin);
+    step_origin_list after = sorted_groups(comparison->aggregates[AFTER], step_origin);
+    if (!has_one_basis(before) || !has_one_basis(after))
+        return;
+    match_batches(comparison);
+    if (comparison->batches.count == 0) {
+        result_warn(comparison->result, "different_batches", 1,
+                    "the runs have no steps of the same phase and batch size, so their times "
+                    "differ for that reason too; record both under the same load");
+        return;
+    }
+    enum step_basis bases[SIDES] = {before.items[0]->basis, after.items[0]->basis};
+    comparison->steps_are_marked =
+        bases[BEFORE] != STEPS_FROM_KERNELS && bases[AFTER] != STEPS_FROM_KERNELS;
     comparison->by_step =
-        likeness.of_kernels > ALIKE ||
-        (starts_alike && (basis == STEPS_FROM_REGION || likeness.of_length > ALIKE));
-    if (comparison->by_step)
-        result_note(comparison->result,
-                    "The captures mark no steps, so they were inferred from a repeating %s; "
-                    "`gpuscope steps` lists them.",
-                    basis == STEPS_FROM_REGION ? "region" : "sequence of kernels");
+        comparison->steps_are_marked || cycles_are_alike(comparison, before, after);
+    for (enum side side = BEFORE; comparison->by_step && side < SIDES; side++) {
+        bool is_both = bases[BEFORE] == bases[AFTER];
+        if (bases[side] != STEPS_RECORDED)
+            result_note(comparison->result,
+                        "%s no steps, so they were inferred from a repeating %s; `gpuscope steps` "
+                        "lists them.",
+                        is_both          ? "The captures mark"
+                        : side == BEFORE ? "The run before marks"
+                                         : "The run after marks",
+                        bases[side] == STEPS_FROM_REGION ? "region" : "sequence of kernels");
+    }
 }

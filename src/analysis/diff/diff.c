@@ -9,6 +9,7 @@ static void comparison_free(struct comparison *comparison) {
     items_free(&comparison->others);
     items_free(&comparison->ops);
     items_free(&comparison->stages);
+    vec_free(&comparison->batches);
 }
 
 static bool has_intervals(const item_list *items) {
@@ -35,7 +36,8 @@ static void note_method(const struct comparison *comparison) {
         if (skipped > 0)
             result_note(result, "%s warm-up or partial %s left out.", show_count(skipped).text,
                         plural(skipped, "step is", "steps are"));
-        if (fmin(independent_steps(comparison, BEFORE), independent_steps(comparison, AFTER)) < 2)
+        if (fmin(independent_steps(comparison, BEFORE, before->steps),
+                 independent_steps(comparison, AFTER, after->steps)) < 2)
             result_note(result, "One step cannot show how much steps vary, so intervals come from "
                                 "repeated launches. Record more steps to test the step's time.");
     }
@@ -225,6 +227,8 @@ bool compare_sides(struct aggregate *before, struct aggregate *after,
     match_sides(&comparison, options->picks_kernels);
     warn_of_differences(&comparison);
     *fails_gate = compare_totals(&comparison, options, empty != NULL);
+    if (!options->picks_work)
+        list_batches(&comparison);
     if (comparison.ops_say_more)
         list_ops(&comparison);
     list_kernels(&comparison);

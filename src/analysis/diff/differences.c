@@ -42,8 +42,8 @@ static void warn_of_scale(const struct comparison *comparison) {
 // Inferred steps are cut where the work repeats, so they cannot show that it changed.
 static double launches_on(const struct comparison *comparison, const struct item *item,
                           enum side side) {
-    return comparison->steps_are_recorded ? item->on[side].launches_per_step
-                                          : (double)item->on[side].launches;
+    return comparison->steps_are_marked ? item->on[side].launches_per_step
+                                        : (double)item->on[side].launches;
 }
 
 static void warn_of_work(const struct comparison *comparison) {
@@ -73,7 +73,7 @@ static void warn_of_work(const struct comparison *comparison) {
                       largest->short_name, show_percent(largest_share).text,
                       round(launches_on(comparison, largest, BEFORE) * 100) / 100,
                       round(launches_on(comparison, largest, AFTER) * 100) / 100,
-                      comparison->steps_are_recorded ? "a step" : "in all");
+                      comparison->steps_are_marked ? "a step" : "in all");
     warn(comparison->result, "different_work", count,
          comparison->ops_say_more ? "the runs launched different kernels"
                                   : "the runs did different work",

@@ -1,5 +1,6 @@
 // Kernels, operators and stages, paired across the two sides.
 #include "analysis/diff/comparison.h"
+#include "base/sort.h"
 
 GROUP(item_place, TEXTS(name, inputs), KEPT(size_t, index));
 
@@ -42,17 +43,23 @@ static void estimate_launches(struct item *item) {
             item->on[side].per_launch = mixed[side];
 }
 
-static void estimate_steps(const struct comparison *comparison, enum side side,
-                           struct item_side *on) {
-    if (!on->stepped)
+static void add_item_steps(const struct comparison *comparison, enum side side,
+                           struct item_steps *steps, struct item_side *on) {
+    const struct batch *batches = comparison->batches.items;
+    size_t count = comparison->batches.count;
+    size_t at = PARTITION_POINT(i, 0, count,
+                                batches[i].on[side]->phase != steps->phase
+                                    ? batches[i].on[side]->phase < steps->phase
+                                    : batches[i].on[side]->size < steps->size);
+    if (at == count || batches[at].on[side]->phase != steps->phase ||
+        batches[at].on[side]->size != steps->size)
         return;
-    double steps = (double)comparison->facts[side].steps;
-    struct moments present = moments_of(&on->stepped->durations);
-    struct moments all = moments_join(present, (struct moments){.count = steps - present.count});
-    on->launches_per_step = (double)on->stepped->launches / steps;
-    on->per_step = mean_of(all, independent_steps(comparison, side));
-    if (!is_tested(on->per_step)) // a single step: its launches are the only repeats
-        on->per_step = rescaled(on->per_launch, all.mean);
+    const struct batch *batch = &batches[at];
+    on->is_stepped = true;
+    on->launches_per_step +=
+        batch->weight * (double)steps->launches / (double)batch->on[side]->steps;
+    estimate_add(&on->per_step, batch_mean(comparison, batch, side, &steps->durations),
+                 batch->weight);
 }
 
 static bool is_shared(const struct item *item) {
@@ -69,7 +76,7 @@ static void judge(struct item *item, bool by_step) {
     if (!is_shared(item)) {
         item->change.percent = item->change.low_pct = item->change.high_pct = NAN;
         item->change.verdict = before->launches ? VERDICT_GONE : VERDICT_NEW;
-    } else if (by_step && !before->stepped && !after->stepped) {
+    } else if (by_step && !before->is_stepped && !after->is_stepped) {
         item->change.verdict = VERDICT_UNKNOWN;
     }
 }
@@ -101,17 +108,20 @@ item_list match_items(const struct comparison *comparison, enum item_kind kind, 
             add_to(&on->launches, shape->durations.count);
             add_to(&on->total, shape->durations.total);
         }
-        FOR_EACH_GROUP(steps, groups_as_added(comparison->aggregates[side], item_steps))
-            if (by_step && steps->kind == kind && steps->by_shape == by_inputs &&
-                steps->durations.count > 0)
-                item_for(&items, &places, steps->name, steps->shape)->on[side].stepped = steps;
+        if (!by_step)
+            continue;
+        FOR_EACH_GROUP(steps, sorted_groups(comparison->aggregates[side], item_steps))
+            if (steps->kind == kind && steps->by_shape == by_inputs)
+                add_item_steps(comparison, side, steps,
+                               &item_for(&items, &places, steps->name, steps->shape)->on[side]);
     }
     if (kind == ITEM_KERNEL)
-        pair_successors(comparison, &items, by_step);
+        pair_successors(comparison, &items);
     VEC_EACH(item, &items) {
         estimate_launches(item);
-        for (enum side side = BEFORE; side < SIDES; side++)
-            estimate_steps(comparison, side, &item->on[side]);
+        for (struct item_side *on = item->on; on < item->on + SIDES; on++)
+            if (on->is_stepped && !is_tested(on->per_step)) // its launches are the only repeats
+                on->per_step = rescaled(on->per_launch, on->per_step.value);
         judge(item, by_step);
     }
     vec_sort(&items, by_effect);

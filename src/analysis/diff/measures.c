@@ -1,35 +1,7 @@
 #include "analysis/diff/measures.h"
 
-static struct estimate step_mean(const struct comparison *comparison, enum side side,
-                                 enum part_of_time part) {
-    return mean_of(moments_of(&group_at(comparison->aggregates[side], step_part, part)->durations),
-                   independent_steps(comparison, side));
-}
-
-// A host that never waits ends its steps before the GPU has done their work, which then sets the
-// pace.
-static bool host_runs_ahead(const struct comparison *comparison, enum side side) {
-    return step_mean(comparison, side, TIME_BUSY).value >
-           step_mean(comparison, side, TIME_WHOLE).value;
-}
-
-static struct estimate part_of_step(const struct comparison *comparison, enum side side,
-                                    enum part_of_time part) {
-    struct estimate busy = step_mean(comparison, side, TIME_BUSY);
-    struct estimate step =
-        host_runs_ahead(comparison, side) ? busy : step_mean(comparison, side, TIME_WHOLE);
-    if (part == TIME_WHOLE)
-        return step;
-    struct estimate mean = step_mean(comparison, side, part);
-    if (part != TIME_IDLE)
-        return mean;
-    // A step that waits for the work of earlier ones only seems idle.
-    return mean.value > 0 ? rescaled(mean, step.value - busy.value) : mean;
-}
-
 static struct change step_change(const struct comparison *comparison, enum part_of_time part) {
-    return change_between(part_of_step(comparison, BEFORE, part),
-                          part_of_step(comparison, AFTER, part));
+    return change_between(step_mean(comparison, BEFORE, part), step_mean(comparison, AFTER, part));
 }
 
 // Of a mean device, for the work of the side before.
@@ -126,12 +98,6 @@ static void add_gpu_times(const struct comparison *comparison, bool picks_work,
     add_measure(measures, scale, "gpu_work", "GPU work", work_change(comparison, scale.ratio));
     bool has_step = comparison->by_step && !picks_work;
     choose_deciders(has_step ? measures->items : NULL, &vec_last(measures));
-    for (enum side side = BEFORE; has_step && side < SIDES; side++)
-        if (host_runs_ahead(comparison, side))
-            result_note(comparison->result,
-                        "In the run %s, the host ends its steps before the GPU has done their "
-                        "work, so a step counts as the time for which that keeps the GPU busy.",
-                        side == BEFORE ? "before" : "after");
 }
 
 static void add_stage_time(const item_list *stages, measure_list *measures) {

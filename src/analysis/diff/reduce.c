@@ -12,7 +12,7 @@
 // Where one thing's launches go, and its time in each step.
 struct target {
     struct durations *launches;
-    struct item_steps *steps, *coarser_steps;
+    struct step_item *steps, *coarser_steps;
 };
 
 struct reducer {
@@ -52,7 +52,7 @@ static const struct target *work_target(struct reducer *reducer, row_id work) {
         struct target target = {
             &group_at(reducer->aggregate, item_samples, kind, name, text_string(&reducer->scratch))
                  ->durations,
-            group_at(reducer->aggregate, item_steps, kind, false, name)};
+            group_at(reducer->aggregate, step_item, kind, false, name)};
         *index = (uint32_t)reducer->targets.count;
         vec_push(&reducer->targets, target);
     }
@@ -71,8 +71,8 @@ static const struct target *op_target(struct reducer *reducer, row_id op) {
         group_at(reducer->aggregate, facts)->has_shapes |= inputs != NULL;
         struct target target = {
             &group_at(reducer->aggregate, item_samples, ITEM_OP, name, inputs)->durations,
-            group_at(reducer->aggregate, item_steps, ITEM_OP, true, name, inputs),
-            group_at(reducer->aggregate, item_steps, ITEM_OP, false, name)};
+            group_at(reducer->aggregate, step_item, ITEM_OP, true, name, inputs),
+            group_at(reducer->aggregate, step_item, ITEM_OP, false, name)};
         *index = (uint32_t)reducer->targets.count;
         vec_push(&reducer->targets, target);
     }
@@ -126,15 +126,25 @@ static void add_work(struct reducer *reducer, const struct selection *selection)
     add_op_calls(reducer, selection, ops);
 }
 
-typedef VEC(struct item_steps *) touched_items;
+typedef VEC(struct step_item *) touched_items;
 
-static void add_to_step(touched_items *touched, struct item_steps *item, int64_t time,
+static void add_to_step(touched_items *touched, struct step_item *item, int64_t time,
                         int64_t launches) {
     if (!item->is_listed)
         vec_push(touched, item);
     item->is_listed = true;
-    add_to(&item->time_so_far, time);
+    add_to(&item->time, time);
     item->launches += launches;
+}
+
+// Decode batches recur exactly. Prompts do not, so their tokens keep only four leading bits.
+static int64_t batch_size(const struct step *step) {
+    if (step->tokens == UNKNOWN || step->phase == PHASE_DECODE)
+        return step->tokens == UNKNOWN ? step->requests : step->tokens;
+    int dropped = 0;
+    while (step->tokens >> dropped >= 16)
+        dropped++;
+    return step->tokens >> dropped << dropped;
 }
 
 static void reduce_step(struct reducer *reducer, const struct step *step, bool *op_is_counted) {
@@ -152,21 +162,29 @@ static void reduce_step(struct reducer *reducer, const struct step *step, bool *
         add_to_step(&touched, target->coarser_steps, time, !op_is_counted[op]);
         op_is_counted[op] = true;
     }
-    VEC_EACH(item, &touched) {
-        durations_add(&(*item)->durations, (*item)->time_so_far);
-        (*item)->time_so_far = (*item)->is_listed = 0;
+    struct aggregate *aggregate = reducer->aggregate;
+    struct like_steps *like = group_at(aggregate, like_steps, step->phase, batch_size(step));
+    like->steps++;
+    add_to(&like->tokens, max_i64(step->tokens, 0));
+    VEC_EACH(listed, &touched) {
+        struct step_item *item = *listed;
+        struct item_steps *steps = group_at(aggregate, item_steps, item->kind, item->by_shape,
+                                            like->phase, like->size, item->name, item->shape);
+        durations_add(&steps->durations, item->time);
+        steps->launches += item->launches;
+        item->time = item->launches = item->is_listed = 0;
     }
     vec_free(&touched);
     const struct time_split *split = &step->split;
-    const int64_t parts[TIME_PARTS] = {step->duration,
+    const int64_t parts[TIME_PARTS] = {step->period,
                                        split->compute / devices,
                                        split->exposed_comm / devices,
                                        split->exposed_transfer / devices,
-                                       max_i64(step->duration - split->busy / devices, 0),
-                                       split->busy / devices,
+                                       max_i64(step->period - split->busy / devices, 0),
                                        work_time};
     for (size_t part = 0; part < TIME_PARTS; part++)
-        durations_add(&group_at(reducer->aggregate, step_part, part)->durations, parts[part]);
+        durations_add(&group_at(aggregate, step_part, part, like->phase, like->size)->durations,
+                      parts[part]);
 }
 
 // A recording ends anywhere in a cycle of kernels, so even a slightly short last one is partial.

@@ -7,9 +7,14 @@ enum item_kind { ITEM_KERNEL, ITEM_OTHER_WORK, ITEM_OP, ITEM_STAGE };
 
 // Single launches, calls or samples. The shape is that of a launch, or an operator's inputs.
 GROUP(item_samples, NUMBERS(kind), TEXTS(name, shape), DURATIONS(durations));
-// An item's time in each steady step where it ran. Operators have one by name, and one by shape.
-GROUP(item_steps, NUMBERS(kind, by_shape), TEXTS(name, shape), DURATIONS(durations), SUMS(launches),
-      KEPT(int64_t, time_so_far, is_listed));
+// An item, while a step is added up. Operators have one by name, and one by shape.
+GROUP(step_item, NUMBERS(kind, by_shape), TEXTS(name, shape),
+      KEPT(int64_t, time, launches, is_listed));
+// Its time in each steady step where it ran.
+GROUP(item_steps, NUMBERS(kind, by_shape, phase, size), TEXTS(name, shape), DURATIONS(durations),
+      SUMS(launches));
+// Steady steps that are alike: an engine's by phase and size of batch, and all others as one.
+GROUP(like_steps, NUMBERS(phase, size), SUMS(steps, tokens));
 
 enum part_of_time {
     TIME_WHOLE, // the step, or the span
@@ -17,13 +22,12 @@ enum part_of_time {
     TIME_COMMUNICATION,
     TIME_TRANSFER,
     TIME_IDLE,
-    TIME_BUSY,
     TIME_WORK, // the durations of all GPU work, added up
     TIME_PARTS,
 };
 
 // That part of each steady step.
-GROUP(step_part, NUMBERS(part), DURATIONS(durations));
+GROUP(step_part, NUMBERS(part, phase, size), DURATIONS(durations));
 // How the steps were found, and the marker of inferred ones.
 GROUP(step_origin, NUMBERS(basis), TEXTS(marker));
 // A GPU's name, or for captures that give none what the launch calls tell: "a GPU under HIP".

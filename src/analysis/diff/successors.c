@@ -25,18 +25,14 @@ static int by_function(const void *left, const void *right) {
     return order ? order : strcmp(a->item->name, b->item->name);
 }
 
-static double launches_on(const struct comparison *comparison, const struct item *item,
-                          bool by_step) {
-    enum side side = only_side(item);
-    const struct item_side *on = &item->on[side];
-    return by_step && on->stepped
-               ? (double)on->stepped->launches / (double)comparison->facts[side].steps
-               : (double)on->launches;
+static double launches_on(const struct item *item) {
+    const struct item_side *on = &item->on[only_side(item)];
+    return on->is_stepped ? on->launches_per_step : (double)on->launches;
 }
 
 // `rival` is the most that either has in common with any other kernel's name.
 static bool succeeds(const struct comparison *comparison, const struct spelling pair[2],
-                     size_t rival, bool by_step) {
+                     size_t rival) {
     enum side first = only_side(pair[0].item), second = only_side(pair[1].item);
     size_t length = min_size(strcspn(pair[0].function, "<("), strcspn(pair[1].function, "<("));
     if (first == second || first == SIDES || second == SIDES || pair->shared <= rival ||
@@ -44,12 +40,11 @@ static bool succeeds(const struct comparison *comparison, const struct spelling 
         return false;
     // A whole program has many instances of one template, which do different things.
     return comparison->is_of_chosen_kernels ||
-           (rival < length && launches_on(comparison, pair[0].item, by_step) ==
-                                  launches_on(comparison, pair[1].item, by_step));
+           (rival < length && fabs(launches_on(pair[0].item) - launches_on(pair[1].item)) < 1e-6);
 }
 
 // Two names that start more alike than either does with any other are neighbours when sorted.
-static void pair_by_name(const struct comparison *comparison, item_list *kernels, bool by_step) {
+static void pair_by_name(const struct comparison *comparison, item_list *kernels) {
     OWNED struct spelling *names = NEW(struct spelling, kernels->count);
     for (size_t i = 0; i < kernels->count; i++)
         names[i] =
@@ -61,7 +56,7 @@ static void pair_by_name(const struct comparison *comparison, item_list *kernels
             name->shared++;
     for (size_t i = 0; i + 1 < kernels->count; i++)
         if (succeeds(comparison, &names[i],
-                     max_size(i ? names[i - 1].shared : 0, names[i + 1].shared), by_step))
+                     max_size(i ? names[i - 1].shared : 0, names[i + 1].shared)))
             join(names[i].item, names[i + 1].item);
 }
 
@@ -80,9 +75,9 @@ static struct item *main_unpaired(item_list *kernels, enum side side) {
     return largest && (double)largest->on[side].total >= NEARLY_ALL * all ? largest : NULL;
 }
 
-void pair_successors(const struct comparison *comparison, item_list *kernels, bool by_step) {
+void pair_successors(const struct comparison *comparison, item_list *kernels) {
     bool is_all = kernels->count == SIDES;
-    pair_by_name(comparison, kernels, by_step);
+    pair_by_name(comparison, kernels);
     struct item *gone = main_unpaired(kernels, BEFORE), *new = main_unpaired(kernels, AFTER);
     if (gone && new && (is_all || comparison->is_of_chosen_kernels))
         join(gone, new);
