@@ -36,7 +36,8 @@ static bool explain(sqlite3 *database, int status, const char *what, struct erro
     if (status == SQLITE_NOMEM)
         out_of_memory();
     bool damaged = status == SQLITE_CORRUPT || status == SQLITE_NOTADB;
-    return error_set(error, "cannot read %s: %s%s", what, sqlite3_errmsg(database),
+    return error_set(error, "cannot read %s: %s%s", what,
+                     damaged ? sqlite3_errstr(status) : sqlite3_errmsg(database),
                      damaged ? "; " DATABASE_IS_DAMAGED : "");
 }
 
@@ -124,18 +125,17 @@ struct scan scan_with_text(sqlite3 *database, const char *table, const char *con
     struct scan scan = {database, NULL, table, SQLITE_DONE};
     if (!database_has_table(database, table))
         return scan;
+    if (threads && (scan.blocks = row_blocks_open(database, table, columns, column_count,
+                                                  text_column, threads)))
+        return scan;
     SCOPED(text_free) struct text list = {0};
     for (size_t i = 0; i < column_count; i++) {
         text_add(&list, i ? ", " : "");
         text_format(&list, has_column(database, table, columns[i]) ? "\"%s\"" : "NULL /* %s */",
                     columns[i]);
     }
-    if (threads)
-        scan.blocks =
-            row_blocks_open(database, table, list.bytes, column_count, text_column, threads);
     OWNED char *query = format_string("SELECT %s FROM \"%s\"", list.bytes, table);
-    if (!scan.blocks)
-        scan.status = sqlite3_prepare_v2(database, query, -1, &scan.statement, NULL);
+    scan.status = sqlite3_prepare_v2(database, query, -1, &scan.statement, NULL);
     return scan;
 }
 
@@ -151,12 +151,9 @@ struct scan scan_numbers(sqlite3 *database, const char *table, const char *const
 
 bool scan_next(struct scan *scan) {
     if (scan->blocks) {
-        sqlite3 *failed = NULL;
-        scan->numbers = row_blocks_next(scan->blocks, &failed);
-        if (failed) {
-            scan->database = failed;
-            scan->status = sqlite3_errcode(failed);
-        }
+        bool is_damaged = false;
+        scan->numbers = row_blocks_next(scan->blocks, &is_damaged);
+        scan->status = is_damaged ? SQLITE_CORRUPT : SQLITE_DONE;
         return scan->numbers != NULL;
     }
     if (scan->status == SQLITE_OK || scan->status == SQLITE_ROW)

@@ -1,35 +1,30 @@
 #include "read/row_blocks.h"
 
+#include <fcntl.h>
 #include <pthread.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
-#include "base/text.h"
-#include "base/vec.h"
-#include "read/database.h"
+#include "codec/btree.h"
 
-enum { BLOCK_ROWS = 4096, MOST_THREADS = 8, BLOCKS_PER_THREAD = 3 };
+enum { BLOCK_BYTES = 256 << 10, MOST_THREADS = 8, BLOCKS_PER_THREAD = 3 };
 
 struct block {
-    int_list numbers; // for a text, its place in `texts`
-    struct text texts;
-    sqlite3 *failed; // the connection that could not fill it
-    bool is_filled;
+    struct btree_rows rows;
+    bool is_filled, is_damaged;
 };
 
-// A connection serves one thread. The first is that of the thread which uses the rows.
+// The first is that of the thread which uses the rows.
 struct filler {
     struct row_blocks *blocks;
-    sqlite3 *database;
-    sqlite3_stmt *statement;
     pthread_t thread;
     struct block block; // while it is being filled
     char apart[128];    // each is written by its own thread, so none may share a cache line
 };
 
 struct row_blocks {
-    size_t column_count, filler_count, threads_started;
-    int text_column;
-    int64_t first_id, last_id;
+    struct btree tree;
+    struct btree_layout layout;
+    size_t block_leaves, filler_count, threads_started;
     struct filler fillers[MOST_THREADS];
 
     pthread_mutex_t lock; // guards the ring, and the counts of blocks
@@ -41,51 +36,35 @@ struct row_blocks {
     size_t position; // of the next row in it
 };
 
-static int64_t keep_text(struct text *texts, sqlite3_value *value) {
-    const char *text = (const char *)sqlite3_value_text(value);
-    if (!text && sqlite3_value_type(value) != SQLITE_NULL)
-        out_of_memory();
-    if (!text)
-        return UNKNOWN;
-    size_t place = texts->length;
-    text_append(texts, text, strlen(text) + 1);
-    return (int64_t)place;
-}
-
-// An SQL function gets a whole row at a third of the cost of asking for each column.
-static void keep_row(sqlite3_context *context, int count, sqlite3_value **values) {
-    struct filler *filler = sqlite3_user_data(context);
-    struct block *block = &filler->block;
-    int text_column = filler->blocks->text_column;
-    int_list *numbers = &block->numbers;
-    vec_reserve(numbers, numbers->count + (size_t)count);
-    for (int i = 0; i < count; i++)
-        numbers->items[numbers->count++] =
-            i == text_column ? keep_text(&block->texts, values[i]) : value_number(values[i]);
-}
-
-static bool find_id_range(sqlite3 *database, const char *table, struct row_blocks *blocks) {
-    OWNED char *query = format_string(
-        "SELECT (SELECT min(rowid) FROM \"%s\"), (SELECT max(rowid) FROM \"%s\")", table, table);
+// Returns the table's root page, or 0.
+static uint32_t find_layout(sqlite3 *database, const char *table, const char *const *columns,
+                            struct btree_layout *layout) {
+    static const char query[] =
+        "SELECT c.name, m.rootpage, c.hidden OR c.dflt_value NOT NULL, c.type LIKE 'INTEGER' AND "
+        "max(c.pk) OVER () = 1 AND c.pk FROM sqlite_master m, pragma_table_xinfo(m.name) c "
+        "WHERE m.type = 'table' AND m.name = ? COLLATE NOCASE ORDER BY c.cid";
+    enum { NAME, ROOT, IS_UNUSUAL, IS_KEY };
     sqlite3_stmt *statement = NULL;
-    bool found = sqlite3_prepare_v2(database, query, -1, &statement, NULL) == SQLITE_OK &&
-                 sqlite3_step(statement) == SQLITE_ROW;
-    blocks->first_id = found ? sqlite3_column_int64(statement, 0) : 0;
-    blocks->last_id = found ? sqlite3_column_int64(statement, 1) : 0;
+    int status = sqlite3_prepare_v2(database, query, -1, &statement, NULL);
+    sqlite3_bind_text(statement, 1, table, -1, SQLITE_STATIC);
+    VEC(int) places = {0};
+    uint32_t root = 0;
+    while (statement && (status = sqlite3_step(statement)) == SQLITE_ROW &&
+           !sqlite3_column_int(statement, IS_UNUSUAL)) {
+        int place = (int)layout->width;
+        while (--place >= 0 &&
+               sqlite3_stricmp(columns[place], (const char *)sqlite3_column_text(statement, NAME)))
+            continue;
+        vec_push(&places, place);
+        if (place >= 0)
+            layout->field_count = places.count;
+        if (sqlite3_column_int(statement, IS_KEY) && place != layout->text_place)
+            layout->key_place = place;
+        root = (uint32_t)sqlite3_column_int64(statement, ROOT);
+    }
     sqlite3_finalize(statement);
-    struct stat file;
-    return blocks->first_id >= 0 && stat(sqlite3_db_filename(database, "main"), &file) == 0 &&
-           blocks->last_id < file.st_size && blocks->last_id > blocks->first_id + BLOCK_ROWS;
-}
-
-static bool prepare_filler(struct filler *filler, const char *path, const char *query) {
-    struct error ignored;
-    filler->database = database_open(path, &ignored);
-    return filler->database &&
-           sqlite3_create_function(filler->database, "keep_row", -1,
-                                   SQLITE_UTF8 | SQLITE_DIRECTONLY, filler, keep_row, NULL,
-                                   NULL) == SQLITE_OK &&
-           sqlite3_prepare_v2(filler->database, query, -1, &filler->statement, NULL) == SQLITE_OK;
+    layout->places = places.items;
+    return status == SQLITE_DONE ? root : 0;
 }
 
 // Blocks change hands by swapping, so that their memory is used again.
@@ -105,16 +84,11 @@ static void fill_or_wait(struct filler *filler) {
     size_t number = blocks->claimed++;
     pthread_mutex_unlock(&blocks->lock);
     struct block *block = &filler->block;
-    int64_t first = blocks->first_id + (int64_t)number * BLOCK_ROWS;
-    block->numbers.count = block->texts.length = 0;
-    sqlite3_reset(filler->statement);
-    sqlite3_bind_int64(filler->statement, 1, first);
-    sqlite3_bind_int64(filler->statement, 2, first + BLOCK_ROWS);
-    block->failed = sqlite3_step(filler->statement) == SQLITE_DONE ? NULL : filler->database;
+    size_t first = number * blocks->block_leaves;
+    size_t count = min_size(blocks->block_leaves, blocks->tree.leaves.count - first);
+    block->is_damaged = !btree_read(&blocks->tree, first, count, &blocks->layout, &block->rows);
     block->is_filled = true;
     pthread_mutex_lock(&blocks->lock);
-    if (block->failed) // its connection must keep the cause
-        blocks->total = min_size(blocks->total, number + 1);
     swap_blocks(block, &blocks->ring[number % blocks->ring_size]);
     pthread_cond_broadcast(&blocks->changed);
 }
@@ -129,26 +103,27 @@ static void *fill_ahead(void *context) {
     return NULL;
 }
 
-struct row_blocks *row_blocks_open(sqlite3 *database, const char *table, const char *columns,
+struct row_blocks *row_blocks_open(sqlite3 *database, const char *table, const char *const *columns,
                                    size_t column_count, int text_column, unsigned threads) {
+    const char *path = sqlite3_db_filename(database, "main");
+    if (!sqlite3_uri_boolean(path, "immutable", false))
+        return NULL;
     struct row_blocks *blocks = NEW(struct row_blocks, 1);
-    *blocks = (struct row_blocks){column_count, min_size(threads, MOST_THREADS),
-                                  .text_column = text_column, .lock = PTHREAD_MUTEX_INITIALIZER,
-                                  .changed = PTHREAD_COND_INITIALIZER};
-    OWNED char *query = format_string(
-        "SELECT 1 FROM \"%s\" WHERE rowid >= ? AND rowid < ? AND keep_row(%s)", table, columns);
-    bool is_ready = find_id_range(database, table, blocks);
-    for (size_t i = 0; is_ready && i < blocks->filler_count; i++) {
-        blocks->fillers[i].blocks = blocks;
-        is_ready =
-            prepare_filler(&blocks->fillers[i], sqlite3_db_filename(database, "main"), query);
-    }
-    if (!is_ready) {
+    *blocks =
+        (struct row_blocks){.layout = {column_count, .text_place = text_column, .key_place = -1},
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .changed = PTHREAD_COND_INITIALIZER};
+    uint32_t root = find_layout(database, table, columns, &blocks->layout);
+    if (!btree_open(&blocks->tree, open(path, O_RDONLY | O_CLOEXEC), root)) {
         row_blocks_close(blocks);
         return NULL;
     }
+    blocks->block_leaves = BLOCK_BYTES / blocks->tree.page_size;
+    blocks->total = (blocks->tree.leaves.count - 1) / blocks->block_leaves + 1;
+    blocks->filler_count = min_size(min_size(threads, MOST_THREADS), blocks->total);
     blocks->ring_size = blocks->filler_count * BLOCKS_PER_THREAD;
-    blocks->total = (size_t)(blocks->last_id - blocks->first_id) / BLOCK_ROWS + 1;
+    for (size_t i = 0; i < blocks->filler_count; i++)
+        blocks->fillers[i].blocks = blocks;
     for (struct filler *filler = blocks->fillers + 1;
          filler < blocks->fillers + blocks->filler_count &&
          pthread_create(&filler->thread, NULL, fill_ahead, filler) == 0;
@@ -174,22 +149,23 @@ static bool take_block(struct row_blocks *blocks) {
     return has_more;
 }
 
-const int64_t *row_blocks_next(struct row_blocks *blocks, sqlite3 **failed) {
+const int64_t *row_blocks_next(struct row_blocks *blocks, bool *is_damaged) {
     const struct block *block = &blocks->current;
-    while (blocks->position == block->numbers.count)
-        if (!take_block(blocks) || (*failed = block->failed))
+    while (blocks->position == block->rows.numbers.count)
+        if (!take_block(blocks) || (*is_damaged = block->is_damaged))
             return NULL;
-    blocks->position += blocks->column_count;
-    return block->numbers.items + blocks->position - blocks->column_count;
+    blocks->position += blocks->layout.width;
+    return block->rows.numbers.items + blocks->position - blocks->layout.width;
 }
 
 const char *row_blocks_text(const struct row_blocks *blocks, int64_t place) {
-    return place == UNKNOWN ? NULL : blocks->current.texts.bytes + place;
+    return place == UNKNOWN ? NULL : blocks->current.rows.texts.bytes + place;
 }
 
-static void block_free(struct block *block) {
-    vec_free(&block->numbers);
-    text_free(&block->texts);
+size_t row_blocks_estimate(const struct row_blocks *blocks) {
+    size_t leaves = blocks->tree.leaves.count;
+    return blocks->current.rows.numbers.count / blocks->layout.width * leaves /
+           min_size(leaves, blocks->block_leaves);
 }
 
 void row_blocks_close(struct row_blocks *blocks) {
@@ -201,13 +177,14 @@ void row_blocks_close(struct row_blocks *blocks) {
     pthread_mutex_unlock(&blocks->lock);
     for (size_t i = 0; i < blocks->threads_started; i++)
         pthread_join(blocks->fillers[i + 1].thread, NULL);
-    for (size_t i = 0; i < blocks->filler_count; i++) {
-        sqlite3_finalize(blocks->fillers[i].statement);
-        sqlite3_close(blocks->fillers[i].database);
-        block_free(&blocks->fillers[i].block);
-    }
+    for (size_t i = 0; i < blocks->filler_count; i++)
+        btree_rows_free(&blocks->fillers[i].block.rows);
     for (size_t i = 0; i < blocks->ring_size; i++)
-        block_free(&blocks->ring[i]);
-    block_free(&blocks->current);
+        btree_rows_free(&blocks->ring[i].rows);
+    btree_rows_free(&blocks->current.rows);
+    if (blocks->tree.descriptor >= 0)
+        close(blocks->tree.descriptor);
+    btree_free(&blocks->tree);
+    free(blocks->layout.places);
     free(blocks);
 }

@@ -1,4 +1,4 @@
-// Reads a large table ahead of its use, a block of rows on each thread.
+// Reads a table's pages ahead of their use, a block of rows on each thread.
 #pragma once
 
 #include <sqlite3.h>
@@ -7,13 +7,14 @@
 
 struct row_blocks;
 
-// `columns` is an SQL list of numbers, but for `text_column` if that is not -1.
-// NULL where this would not pay, or the table has no dense row ids.
-struct row_blocks *row_blocks_open(sqlite3 *database, const char *table, const char *columns,
+// The columns are numbers, but for `text_column` if that is not -1. NULL for what only SQLite
+// itself reads rightly: a view, a file with a log, another encoding, default or generated values.
+struct row_blocks *row_blocks_open(sqlite3 *database, const char *table, const char *const *columns,
                                    size_t column_count, int text_column, unsigned threads);
-// The next row, with UNKNOWN for what is no number. NULL at the end, and after a failure, for
-// which `*failed` is set to the connection that has the cause.
-const int64_t *row_blocks_next(struct row_blocks *blocks, sqlite3 **failed);
+// The next row, with UNKNOWN for what is no number. NULL at the end, and at damage.
+const int64_t *row_blocks_next(struct row_blocks *blocks, bool *is_damaged);
 // The text for what the current row has in its text column.
 const char *row_blocks_text(const struct row_blocks *blocks, int64_t place);
+// About how many rows the table has, once one has been read.
+size_t row_blocks_estimate(const struct row_blocks *blocks);
 void row_blocks_close(struct row_blocks *blocks);

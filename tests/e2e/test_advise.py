@@ -42,8 +42,14 @@ def varied(seed, fault):
 
 def is_diagnosed(path, settings):
     """Whether the planted fault ranks first, with its true saving in the range that is given."""
-    faulty = tracegen.write(path, settings)
-    saving = faulty.span_ns - tracegen.simulate(replace(settings, fault=None)).span_ns
+    slow, fast = (
+        max(run.span_ns, sum(step.duration_ns for step in run.steps))
+        for run in (
+            tracegen.write(path, settings),
+            tracegen.simulate(replace(settings, fault=None)),
+        )
+    )
+    saving = slow - fast
     return [
         (f["kind"], 0.9 * f["saving_ns"] <= saving <= 1.1 * f["saving_high_ns"])
         for f in findings(path, "--no-cache")[:1]

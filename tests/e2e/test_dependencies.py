@@ -34,7 +34,9 @@ def test_a_prediction_holds_however_the_waits_are_recorded(tmp_path, quirk, kern
     recorded = tracegen.write(tmp_path / "trace.json", settings)
     faster = tracegen.simulate(replace(settings, slowdown=0.5, slowdown_kernel=kernel))
     saving = prediction(tmp_path / "trace.json", "--speedup", f"{kernel}=2")["saving_ns"]
-    assert saving == pytest.approx(recorded.span_ns - faster.span_ns, rel=0.1)
+    # A poll notices the end up to 20 us late, by an amount that a change shifts.
+    slack = 0.2 if quirk == "polling" else 0.1
+    assert saving == pytest.approx(recorded.span_ns - faster.span_ns, rel=slack)
     assert kinds(tmp_path / "trace.json") == ["blocking_sync"]
 
 
@@ -155,8 +157,9 @@ def test_work_left_from_before_the_first_step_is_not_its_time(scene):
 
 def test_a_wait_for_work_that_was_cut_from_the_file_is_no_stall(scene):
     scene.region("ProfilerStep#1", 0, 100)
-    scene.kernel("tiny", 5, 7, scene.launch(0), stream=2)
-    scene.kernel("gemm", 50000, 90000, scene.launch(10))
+    for at in range(0, 50, 10):
+        scene.kernel("tiny", at + 5, at + 7, scene.launch(at), stream=2)
+    scene.kernel("gemm", 50000, 90000, scene.launch(60))
     answer = ask("advise", scene.write())
     assert answer["tables"]["findings"] == []
     assert any("queued behind work that is not in the capture" in n for n in answer["notes"])

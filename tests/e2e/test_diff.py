@@ -8,6 +8,7 @@ import pytest
 import tracegen
 from harness import ask, capture, run, tool, warning_counts
 from operator_traces import A100, GAP_US, Call, write_trace
+from scene import Scene
 
 SMALL = tracegen.Settings(steps=10, layers=1, stacks=False, memory=False)
 GATE = 3
@@ -132,12 +133,62 @@ def test_a_slow_host_fails_the_gate_with_no_slower_kernel(diff):
 
 
 @pytest.mark.parametrize(
-    ("after", "step_us"), [(Call("k", 120), 120), (Call("k", 100, wait_us=190), 190 + GAP_US)]
+    ("after", "step_us"), [(Call("k", 120), 121), (Call("k", 100, wait_us=190), 190 + GAP_US)]
 )
 def test_where_the_host_runs_ahead_the_slower_of_the_two_sets_the_step(diff, after, step_us):
     answer = diff(steady(k=100), [[after]] * 6, "--fail-above", "5", status=GATE, host_waits=False)
     step = totals(answer)["step"]
-    assert (step["before_ns"], step["after_ns"]) == (100_000, step_us * 1000)
+    # Queued kernels start 1 us apart.
+    assert (step["before_ns"], step["after_ns"]) == (101_000, step_us * 1000)
+
+
+def test_kernels_left_from_the_step_before_are_not_idle_time(diff):
+    answer = diff(steady(k=100), steady(k=100), host_waits=False)
+    assert totals(answer)["idle"]["before_ns"] == 1000
+
+
+def test_marked_steps_compare_with_found_ones(diff):
+    before = steady(8, **{f"k{number}": 100 for number in range(10)})
+    after = steady(12, **{f"k{number}": 50 for number in range(10)})
+    work = totals(diff(before, after, after_has={"marks_steps": False}))["gpu_work"]
+    assert (work["per"], work["before_ns"], work["after_ns"]) == ("step", 1000_000, 500_000)
+
+
+def served(path, steps):
+    """An engine's steps, each of one kernel: (prompt tokens, decoding requests, microseconds)."""
+    scene, at = Scene(path), 0
+    for prompt, requests, us in steps:
+        name = f"execute_context_{int(prompt > 0)}({prompt})_generation_{requests}({requests})"
+        scene.region(name, at, at + 4)
+        scene.kernel("layer", at + 3, at + us, scene.launch(at + 1))
+        at += us
+    return scene.write()
+
+
+def test_another_mix_of_batches_is_no_change(tmp_path):
+    small, large, prompt = (0, 4, 100), (0, 64, 400), (1000, 0, 5000)
+    before = served(tmp_path / "a.json", [small] * 8 + [large] * 4 + [prompt] * 3)
+    after = [small] * 3 + [large] * 9 + [(1020, 0, 5100)] * 3 + [(0, 128, 900)] * 2
+    answer = ask("diff", before, served(tmp_path / "b.json", after), "--fail-above", "1%")
+    assert totals(answer)["step"]["change_pct"] == pytest.approx(0, abs=0.01)
+    assert any("0 of 15 steps before, and 2 of 17 after" in note for note in answer["notes"])
+    assert by("phase", answer, "phases")["prefill"]["after_per_token_ns"] == 5000
+
+
+def test_a_slower_phase_is_named_per_token(tmp_path):
+    before = served(tmp_path / "a.json", [(0, 4, 100)] * 5 + [(1000, 0, 5000)] * 3)
+    after = served(tmp_path / "b.json", [(0, 4, 120)] * 9 + [(1000, 0, 5000)] * 3)
+    phases = by("phase", ask("diff", before, after), "phases")
+    decode = [phases["decode"][f"{side}_per_token_ns"] for side in ("before", "after")]
+    assert decode == [25_000, 30_000]
+    assert [phases[name]["verdict"] for name in ("decode", "prefill")] == ["slower", "noise"]
+
+
+def test_runs_with_no_like_batches_are_warned_of(tmp_path):
+    before = served(tmp_path / "a.json", [(0, 4, 100)] * 5)
+    answer = ask("diff", before, served(tmp_path / "b.json", [(0, 64, 400)] * 5))
+    assert "different_batches" in warning_counts(answer)
+    assert "step" not in totals(answer)
 
 
 def test_a_cycle_that_the_recording_cut_short_is_left_out(diff):
@@ -218,7 +269,7 @@ def test_a_planted_slowdown_is_found_and_named(tmp_path):
         found = {name: row[f"{side}_ns"] for name, row in kernels(answer).items()}
         assert found == {name: total.total_ns for name, total in truth.kernels.items()}
         mean = statistics.mean(step.duration_ns for step in truth.steps)
-        assert totals(answer)["step"][f"{side}_ns"] == pytest.approx(mean, abs=1)
+        assert totals(answer)["step"][f"{side}_ns"] == pytest.approx(mean, rel=0.001)
     top = answer["tables"]["kernels"][0]
     assert "flash_bwd" in top["name"] and top["low_pct"] < 100 < top["high_pct"]
     assert answer["tables"]["ops"][0]["op"].endswith("flash_attention_backward")

@@ -114,7 +114,7 @@ static bool find_slow_steps(struct advisor *advisor, struct finding *finding) {
             continue;
         warm++;
         vec_push(&advisor->explained, (struct window){step->start, step->end});
-        slowest = !slowest || step->duration > slowest->duration ? step : slowest;
+        slowest = !slowest || step->period > slowest->period ? step : slowest;
     }
     if (!slowest || steady == 0)
         return false;
@@ -126,10 +126,10 @@ static bool find_slow_steps(struct advisor *advisor, struct finding *finding) {
     point_at_window(advisor, finding, slowest->work[0],
                     (struct window){slowest->start, slowest->end});
     finding->headline = plural(warm, "the first step is warm-up", "the first steps are warm-up");
-    finding->evidence = say(advisor, "Step %lld takes %s, and the steady ones %s.%s",
-                            (long long)slowest->number, show_duration(slowest->duration).text,
-                            show_duration(steady_durations(steps).median).text,
-                            describe_host(advisor, slowest, finding));
+    finding->evidence =
+        say(advisor, "Step %lld takes %s, and the steady ones %s.%s", (long long)slowest->number,
+            show_duration(slowest->period).text, show_duration(steady_durations(steps).median).text,
+            describe_host(advisor, slowest, finding));
     finding->verb = "steps";
     return true;
 }
