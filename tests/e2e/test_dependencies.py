@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 import tracegen
-from harness import ask, capture, rows
+from harness import ask, capture, check_expected_values, rows
 from scene import US, Scene, pick
 from test_nsys_export import KERNELS, on_gpu, on_host, write_export
 from test_whatif import parts_us, prediction, saving_us
@@ -146,6 +146,22 @@ def test_the_time_has_the_host_work_before_the_first_kernel(scene):
     assert prediction(path, "--from", 0)["recorded_ns"] == 3995 * US
     found = pick(rows("findings", "advise", path), "kind saving_high_ns place")
     assert found == [("input_pipeline", 6000, "pipeline.py(9): preprocess")]
+    assert any("the first step spends 6.0" in note for note in ask("gaps", path)["notes"])
+
+
+@pytest.mark.parametrize("fault", [None, "blocking_sync", "input_pipeline", "warmup"])
+def test_the_simulation_and_steps_agree_on_each_period(tmp_path, fault):
+    tracegen.write(path := tmp_path / "trace.json", tracegen.Settings(layers=1, fault=fault))
+    simulated, linked = (
+        [row["period_ns"] for row in rows("steps", verb, path)]
+        for verb in ("critical-path", "steps")
+    )
+    assert simulated == linked
+    assert prediction(path)["recorded_ns"] == sum(linked)
+
+
+def test_the_expected_values_of_advice():
+    check_expected_values("advice")
 
 
 def test_work_left_from_before_the_first_step_is_not_its_time(scene):

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/sort.h"
 #include "base/stats.h"
+#include "link/steps.h"
 #include "table/drawing.h"
 
 enum { TEXT_ROWS = 10, PAIR_ROWS = 5 };
@@ -234,6 +235,22 @@ static void note_totals(const struct selection *selection, const struct gap_list
                             "own code could be named.");
 }
 
+// It lies outside the span, and so is no gap, but the user waits for it all the same.
+static void note_lead_in(const struct selection *selection, const struct gap_list *list,
+                         struct result *result) {
+    enum { NOTABLE_PART = 20 };
+    const struct profile *profile = selection->profile;
+    row_id step = selection->work.count ? profile->work.step[selection->work.items[0]] : NO_ROW;
+    if (step == NO_ROW || filter_is_set(selection->filter))
+        return;
+    int64_t lead = profile->work.start[selection->work.items[0]] - period_start(profile, step);
+    if (lead > list->span / NOTABLE_PART)
+        result_note(result,
+                    "Before that span, the first step spends %s on the host with no GPU work; `%s` "
+                    "names the code.",
+                    show_duration(lead).text, result_command(result, "critical-path", NULL, NULL));
+}
+
 // A narrow terminal has no room for the source column, and this line matters most.
 static void note_first_source(struct result *result) {
     const struct table *table = result_find_table(result, "culprits");
@@ -262,6 +279,7 @@ bool analyze_gaps(const struct selection *selection, struct gap_bounds bounds,
     list_pairs(profile, &list, result);
     result->main_table = "gaps";
     note_totals(selection, &list, result);
+    note_lead_in(selection, &list, result);
     note_first_source(result);
     return true;
 }
