@@ -39,7 +39,7 @@ def data_frame(table: pyarrow.Table, answer: Answer) -> pandas.DataFrame:
     import pyarrow
 
     types = {pyarrow.int64(): pandas.Int64Dtype(), pyarrow.bool_(): pandas.BooleanDtype()}
-    frame = table.to_pandas(types_mapper=types.get, split_blocks=True, use_threads=False)
+    frame = table.to_pandas(types_mapper=types.get, use_threads=False)
     for field, column in zip(table.schema, table.columns):
         if pyarrow.types.is_dictionary(field.type):
             names = frame[field.name].cat  # which sort in the order of their categories

@@ -89,5 +89,5 @@ class Profile:
 
 
 def open(*captures: Word, **options: Option) -> Profile:
-    """Loads the captures. Filters and reading options that are given here hold for every question."""
+    """Loads the captures. Filters and reading options given here hold for every question."""
     return Profile(*captures, **options)

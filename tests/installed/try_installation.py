@@ -20,7 +20,9 @@ FILES = [
     "share/doc/gpuscope/THIRD_PARTY.md",
     "share/doc/gpuscope/licences/libiberty",
     "share/doc/gpuscope/docs/install.md",
+    "share/gpuscope/skills/gpuscope/SKILL.md",
     "**/gpuscope/py.typed",
+    "**/gpuscope/mcp/__main__.py",
 ]
 # Enough of PyTorch for the hook to start and stop its profiler.
 TORCH = """\
@@ -72,6 +74,38 @@ def try_recording(examples, trace):
     assert launches("layer.gpuscope") >= 3
 
 
+def try_a_profile(trace: Path) -> None:
+    """With no other package."""
+    assert output("gpuscope", "skill").startswith("---\nname: gpuscope\n")
+    assert gpuscope.run("verbs", "kernels")["columns"]
+    with gpuscope.open(trace) as profile:
+        assert profile.run("launches", limit=1).row_counts["launches"] == launches(trace)
+        assert "<iframe" in profile.report()._repr_html_()
+
+
+def try_the_extras(prefix: Path, trace: Path) -> None:
+    import asyncio
+
+    from mcp import Client, StdioServerParameters
+
+    with gpuscope.open(trace) as profile:
+        assert len(profile.to_pandas("launches")) == launches(trace)
+    # The link shows that this build's own checks hold, since only they meet it.
+    Path("root/linked").mkdir(parents=True)
+    Path("root/linked/trace.json.gz").symlink_to(trace)
+    Path("root/trace.json.gz").write_bytes(trace.read_bytes())
+
+    async def ask(*captures: str) -> list:
+        command, env = str(prefix / "bin/gpuscope-mcp"), dict(os.environ)
+        server = StdioServerParameters(command=command, args=["--root", "root"], env=env)
+        async with Client(server) as client:
+            return [await client.call_tool("launches", {"captures": [one]}) for one in captures]
+
+    inside, outside = asyncio.run(ask("trace.json.gz", "linked"))
+    assert not inside.is_error and outside.is_error, (inside, outside)
+    assert json.loads(inside.content[0].text)["row_counts"]["launches"] == launches(trace)
+
+
 def try_an_old_glibc(prefix, folder, trace):
     """Every file loads with that glibc and the wheel's own libraries alone."""
     program, bundle = prefix / "bin/gpuscope", prefix / "libexec/gpuscope"
@@ -102,6 +136,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=lambda path: Path(path).resolve())
     parser.add_argument("--glibc", type=Path, help="also try it with the glibc 2.28 in this folder")
+    parser.add_argument("--extras", action="store_true", help="[pandas,mcp] are installed")
     arguments = parser.parse_args()
     prefix = arguments.prefix
     examples = prefix / "share/doc/gpuscope/examples"
@@ -113,6 +148,9 @@ def main():
         assert launches(trace)  # the package finds its program without PATH
         os.environ["PATH"] = f"{prefix}/bin:/usr/bin:/bin"
         try_the_files(prefix, trace)
+        try_a_profile(trace)
+        if arguments.extras:
+            try_the_extras(prefix, trace)
         try_the_library(prefix)
         try_recording(examples, trace)
         if arguments.glibc:

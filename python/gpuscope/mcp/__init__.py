@@ -16,7 +16,7 @@ _DEFAULT_CHARACTERS, _FEWEST_CHARACTERS = 20_000, 10_000
 def main() -> None:
     parser = argparse.ArgumentParser(
         prog="gpuscope-mcp",
-        description="Answers an agent's questions about GPU captures, on standard input and output.",
+        description="Answers an agent's questions about captures, on standard input and output.",
     )
     parser.add_argument(
         "--root",

@@ -11,9 +11,10 @@ from .._command import Answer, Rows
 from .._display import shorten, telling_columns
 from ._tools import Arguments, Tool, call_of
 
-_LONGEST_TEXT, _LONGEST_NOTE, _LONGEST_CALL, _MOST_CALLS = 600, 1000, 500, 3
-# For an answer that suggests nothing itself.
-_USUAL_NEXT = "advise"
+_LONGEST_NAME, _LONGEST_TEXT, _LONGEST_NOTE, _LONGEST_CALL = 120, 600, 1000, 600
+_MOST_CALLS, _MORE_ROWS = 4, 100
+# For an answer that suggests too little itself.
+_USUAL_NEXT = ("advise", "summary")
 
 
 def _json(value: Any) -> str:
@@ -21,6 +22,7 @@ def _json(value: Any) -> str:
 
 
 def _suggestions(answer: Answer, tools: dict[str, Tool]) -> Iterator[tuple[str, Arguments] | None]:
+    """The commands that the answer itself names, and then questions about its first row."""
     # The rows of a query are not gpuscope's words.
     tables = [] if tools[answer.verb].argument == "query" else list(answer.values())
     for rows in tables:
@@ -30,22 +32,29 @@ def _suggestions(answer: Answer, tools: dict[str, Tool]) -> Iterator[tuple[str, 
     first = next((rows[0] for rows in tables if rows), {})
     for tool in tools.values():
         subject = first.get("short_name" if tool.argument == "kernel" else tool.argument or "")
-        if tool.argument and subject:
+        if tool.argument and subject and tool.name != answer.verb:
             yield tool.name, {tool.argument: subject}
-    yield _USUAL_NEXT, {}
 
 
 def next_calls(answer: Answer, given: Arguments, tools: dict[str, Tool]) -> list[Arguments]:
     # Two runs that were compared cannot be loaded together.
     captures = given["captures"] if tools[answer.verb].uses_profile else given["captures"][-1:]
+    found = [
+        (name, {**arguments, "captures": captures})
+        for name, arguments in filter(None, _suggestions(answer, tools))
+        if tools[name].uses_profile
+    ]
+    cut = [name for name, rows in answer.items() if len(rows) < answer.row_counts[name]]
+    if cut and "limit" not in given:
+        found.append((answer.verb, {**given, "table": cut[0], "limit": _MORE_ROWS}))
+    usual = next(name for name in _USUAL_NEXT if name != answer.verb)
     calls: list[Arguments] = []
-    for name, arguments in filter(None, _suggestions(answer, tools)):
-        arguments["captures"] = captures
+    for name, arguments in [*found, (usual, {"captures": captures})]:
+        is_repeated = (name, arguments) == (answer.verb, given)
         if len(_json(captures)) > _LONGEST_CALL // 2:
-            arguments["captures"] = "as before"
+            del arguments["captures"]  # the caller has them
         call = {"tool": name, "arguments": arguments}
-        is_new = call not in calls and (name != answer.verb or arguments.keys() - given.keys())
-        if is_new and tools[name].uses_profile and len(_json(call)) < _LONGEST_CALL:
+        if not is_repeated and call not in calls and len(_json(call)) < _LONGEST_CALL:
             calls.append(call)
     return calls[:_MOST_CALLS]
 
@@ -53,25 +62,30 @@ def next_calls(answer: Answer, given: Arguments, tools: dict[str, Tool]) -> list
 def _value(value: Any, longest: int) -> Any:
     if isinstance(value, list):
         return [_value(item, longest) for item in value]
-    if isinstance(value, float):
-        return value if value.is_integer() else float(f"{value:.6g}")
+    if isinstance(value, float) and not value.is_integer():
+        value = round(value) if abs(value) >= 1e6 else float(f"{value:.6g}")
     return shorten(value, longest) if isinstance(value, str) else value
 
 
 def _thin(name: str, rows: Rows, longest: int | None, cut: list[str]) -> Rows:
-    """Where no `longest` text is given, the caller chose no columns, and so some can go."""
+    """`longest` is None unless the caller chose the columns; then some can go."""
     if not rows:
         return []
     columns = list(rows[0]) if longest else telling_columns(rows) or list(rows[0])
-    longest = longest or _LONGEST_TEXT
     unknown = [c for c in rows[0] if c not in columns and all(row[c] is None for row in rows)]
     if unknown:
         cut.append(f"{name}: null in these rows, and left out: {shorten(', '.join(unknown), 300)}")
     if len(columns) + len(unknown) < len(rows[0]):
         cut.append(f"{name}: the whole name is left out; `columns` gives it")
-    if any(isinstance(row[c], str) and len(row[c]) > longest for row in rows for c in columns):
-        cut.append(f"{name}: text that ends in … was cut to {longest} characters")
-    return [{column: _value(row[column], longest) for column in columns} for row in rows]
+    lengths = {
+        column: longest or (_LONGEST_NAME if column.endswith("name") else _LONGEST_TEXT)
+        for column in columns
+    }
+    if any(isinstance(row[c], str) and len(row[c]) > lengths[c] for row in rows for c in columns):
+        cut.append(
+            f"{name}: text that ends in … is cut{'' if longest else '; `columns` gives more'}"
+        )
+    return [{column: _value(row[column], lengths[column]) for column in columns} for row in rows]
 
 
 def reply(answer: Answer, calls: list[Arguments], has_columns: bool, most_characters: int) -> str:

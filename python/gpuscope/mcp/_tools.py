@@ -115,9 +115,9 @@ def _tool(verb: dict[str, Any], options: list[dict[str, Any]]) -> Tool:
     argument = verb["argument"] and verb["argument"].lower()
     offered = {_key(row["name"]): row for row in options if _is_offered(row)}
     offered.pop(argument, None)  # a filter of the same name would add nothing to it
-    # What the help says of an option that is withheld would mislead.
+    # What the help says of text, or of an option that is withheld, would mislead.
     sentences = re.split(r"(?<=\.)\s+", verb["description"])
-    kept = [sentence for sentence in sentences if not any(flag in sentence for flag in _WITHHELD)]
+    kept = [one for one in sentences if not any(word in one for word in (*_WITHHELD, "As text"))]
     tables = f" Tables: {', '.join(verb['tables'])}." if verb["tables"] else ""
     return Tool(
         verb["name"],
