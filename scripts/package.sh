@@ -29,7 +29,7 @@ try() {
 try_with_pip() {
     local prefix=$scratch/$1
     python3 -m venv --without-pip "$prefix"
-    quietly "$tools/python/bin/pip" --python "$prefix/bin/python" install --no-cache-dir "$2"
+    quietly "$tools/python/bin/pip" --python "$prefix/bin/python" install --no-cache-dir --no-compile "$2"
     try "$prefix" "$prefix/bin/python" "${@:3}"
 }
 
@@ -62,7 +62,7 @@ package_pip() {
 }
 
 package_git() {
-    try_with_pip git "git+file://$PWD"
+    try_with_pip git "gpuscope[pandas,mcp] @ git+file://$PWD" --extras
 }
 
 # Each library goes under the name that it is loaded by, and its licence under its package's.
@@ -105,7 +105,8 @@ package_wheel() {
         -C cmake.define.CMAKE_PREFIX_PATH="$old_world;$work" \
         -C cmake.define.iberty_LIBRARY="$(gcc -print-file-name=libiberty.a)" \
         -C cmake.define.GPUSCOPE_BUNDLE="$work/bundle" -C cmake.define.GPUSCOPE_MPI=OFF
-    try_with_pip wheel dist/*.whl --glibc "$old_world/x86_64-conda-linux-gnu/sysroot/lib64"
+    try_with_pip wheel "$(echo dist/*.whl)[pandas,mcp]" --extras \
+        --glibc "$old_world/x86_64-conda-linux-gnu/sysroot/lib64"
     quietly "$tools/python/bin/pip" install --target "$scratch/target" dist/*.whl
     PYTHONPATH=$scratch/target try "$scratch/target" python3
 }
