@@ -53,14 +53,19 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def _cell(column: str, value: Any) -> str:
+def _is_prose(column: str, value: Any) -> bool:
+    is_long = isinstance(value, str) and " " in value and len(value) > _LONGEST_NAME
+    return is_long and not column.endswith("name")
+
+
+def _cell(column: str, value: Any, style: str = "white-space:nowrap") -> str:
     """The tooltip has what was rounded or cut."""
     if value is None:
-        return "<td>-</td>"
+        return f'<td style="{style}">-</td>'
     if isinstance(value, (int, float)) and not isinstance(value, bool):
-        return f'<td style="white-space:nowrap" title="{value}">{_number(column, value)}</td>'
+        return f'<td style="{style}" title="{value}">{_number(column, value)}</td>'
     text = ", ".join(value) if isinstance(value, list) else str(value)
-    is_prose = " " in text and not column.endswith("name") and len(text) > _LONGEST_NAME
+    is_prose = _is_prose(column, text)
     shown = shorten(text, _LONGEST_TEXT if is_prose else _LONGEST_NAME)
     style = f"{_LEFT};{'min-width:24em' if is_prose else 'white-space:nowrap'}"
     tooltip = "" if shown == text else f' title="{escape(shorten(text, 5 * _LONGEST_TEXT))}"'
@@ -73,6 +78,15 @@ def telling_columns(rows: Rows) -> list[str]:
     return [column for column in known if column != "name" or "short_name" not in known]
 
 
+def _record(row: dict[str, Any]) -> str:
+    body = "".join(
+        f'<tr><th style="{_LEFT};width:10em">{escape(column)}</th>'
+        f"{_cell(column, row[column], _LEFT)}</tr>"
+        for column in telling_columns([row])
+    )
+    return f'<table class="dataframe" style="margin-left:0;width:100%">{body}</table>'
+
+
 def _table(name: str, rows: Rows, count: int) -> str:
     shown = rows[:SHOWN_ROWS]
     extent = f"{len(shown)} of {count:,}" if count > len(shown) else f"{count}"
@@ -80,6 +94,9 @@ def _table(name: str, rows: Rows, count: int) -> str:
     if not shown:
         return title
     columns = telling_columns(shown) or list(shown[0])
+    # Side by side, several paragraphs would push each other off the screen.
+    if any(sum(_is_prose(*cell) for cell in row.items()) > 2 for row in shown):
+        return title + "".join(_record(row) for row in shown)
     head = ""
     for column in columns:
         is_text = any(isinstance(row.get(column), (str, list, bool)) for row in shown)
