@@ -60,7 +60,7 @@ def main() -> None:
     detail = f"{columns}; {rows}; by CPU time {rows.cpu_seconds / columns.cpu_seconds:.3g}×"
     ratio = rows.seconds / columns.seconds
     report(f"{what}, against `DataFrame(run())`", ratio, "×", 5, most=False, detail=detail)
-    detail = f"the largest process alone: {columns.peak_mb:.0f} MB"
-    together = peak_together_mb(command)
+    report(f"{what}: Python", columns.peak_mb, " MB", 300, most=True, detail="by GNU time")
+    together, detail = peak_together_mb(command), "PSS, with the pages of the mapped cache"
     report(f"{what}: Python and its child", together, " MB", 300, most=True, detail=detail)
     time_questions(export)

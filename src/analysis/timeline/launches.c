@@ -100,8 +100,21 @@ static row_id *first_in_order(const struct profile *profile, const row_list *row
     return chosen;
 }
 
+// Launches share few shapes, so each is worded once. `first_cells` is by config, and 0 until then.
+static void add_shape(struct table *table, const struct profile *profile, row_id config,
+                      size_t *first_cells) {
+    size_t *first = &first_cells[config == NO_ROW ? profile->configs.count : config];
+    if (*first == 0) {
+        *first = table->cells.count;
+        table_shape(table, profile, config);
+        return;
+    }
+    table_borrowed_text(table, table->cells.items[*first].text);
+    table_borrowed_text(table, table->cells.items[*first + 1].text);
+}
+
 static void add_launch(struct table *table, const struct profile *profile, row_id row, int64_t gap,
-                       enum mark mark) {
+                       enum mark mark, size_t *shape_cells) {
     row_id device = work_device(profile, row);
     bool has_times = profile->sources.timing[profile->devices.source[device]] == TIMING_TIMELINE;
     table_gpu(table, profile, device);
@@ -112,7 +125,7 @@ static void add_launch(struct table *table, const struct profile *profile, row_i
     table_int(table, gap);
     table_int(table, launch_delay(profile, row));
     table_int(table, profile->streams.number[profile->work.stream[row]]);
-    table_shape(table, profile, profile->work.config[row]);
+    add_shape(table, profile, profile->work.config[row], shape_cells);
     table_borrowed_text(table, range_name(profile, work_op(profile, row)));
     table_mark(table, mark);
 }
@@ -152,8 +165,9 @@ void analyze_launches(const struct selection *selection, enum launch_order order
     }
     size_t count;
     OWNED row_id *chosen = first_in_order(profile, &rows, order, gaps, result->row_budget, &count);
+    OWNED size_t *shape_cells = NEW(size_t, (size_t)profile->configs.count + 1);
     for (size_t i = 0; i < count; i++)
-        add_launch(table, profile, chosen[i], gaps[chosen[i]], marks[chosen[i]]);
+        add_launch(table, profile, chosen[i], gaps[chosen[i]], marks[chosen[i]], shape_cells);
     table->omitted_rows = rows.count - count;
     vec_free(&rows);
     int64_t all = marked[MARK_NONE] + marked[MARK_WARM_UP] + marked[MARK_OUTLIER];
