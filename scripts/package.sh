@@ -9,6 +9,9 @@ cd "$(dirname "$0")/.."
 tools=${GPUSCOPE_TOOLS:-$HOME/.cache/gpuscope-dev}
 old_world=$tools/sysroot_linux-64
 export PIP_DISABLE_PIP_VERSION_CHECK=1
+# With a build folder at the same depth, cmake, pip and git compile each file once between them.
+export CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_DIR=$tools/ccache CCACHE_BASEDIR=/ CCACHE_NOHASHDIR=1
+export SKBUILD_BUILD_DIR=build/pip
 
 scripts/setup.sh build package
 mkdir -p dist
@@ -58,6 +61,7 @@ package_deb() {
 }
 
 package_pip() {
+    rm -rf build/pip
     try_with_pip pip .
 }
 

@@ -44,17 +44,26 @@ char *find_program(const char *name, const char *const *patterns) {
     return found;
 }
 
-static void collect_output(int descriptor, struct text *output) {
+static void collect_output(int descriptor, struct text *output,
+                           void (*watch)(void *context, const struct text *output), void *context) {
     char buffer[4096];
     for (ssize_t length; (length = read(descriptor, buffer, sizeof buffer)) != 0;) {
         if (length < 0 && errno != EINTR)
             return;
         if (length > 0 && output->length < MOST_OUTPUT_BYTES)
             text_append(output, buffer, (size_t)length);
+        if (watch)
+            watch(context, output);
     }
 }
 
 bool run_program(const char *const *argv, struct text *output, int *status, struct error *error) {
+    return run_watched_program(argv, output, status, NULL, NULL, error);
+}
+
+bool run_watched_program(const char *const *argv, struct text *output, int *status,
+                         void (*watch)(void *context, const struct text *output), void *context,
+                         struct error *error) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return error_system(error, "cannot run %s", argv[0]);
@@ -68,7 +77,7 @@ bool run_program(const char *const *argv, struct text *output, int *status, stru
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     if (failure == 0)
-        collect_output(ends[0], output);
+        collect_output(ends[0], output, watch, context);
     close(ends[0]);
     if (failure != 0) {
         errno = failure;

@@ -16,3 +16,8 @@ const char *last_line(struct text *output);
 // to a megabyte. `status` is its exit status, or 128 plus the signal that ended it.
 // Fails only if the program could not be started.
 bool run_program(const char *const *argv, struct text *output, int *status, struct error *error);
+
+// The same, and calls `watch` with all the output so far whenever there is more.
+bool run_watched_program(const char *const *argv, struct text *output, int *status,
+                         void (*watch)(void *context, const struct text *output), void *context,
+                         struct error *error);

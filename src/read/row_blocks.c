@@ -162,12 +162,6 @@ const char *row_blocks_text(const struct row_blocks *blocks, int64_t place) {
     return place == UNKNOWN ? NULL : blocks->current.rows.texts.bytes + place;
 }
 
-size_t row_blocks_estimate(const struct row_blocks *blocks) {
-    size_t leaves = blocks->tree.leaves.count;
-    return blocks->current.rows.numbers.count / blocks->layout.width * leaves /
-           min_size(leaves, blocks->block_leaves);
-}
-
 void row_blocks_close(struct row_blocks *blocks) {
     if (!blocks)
         return;

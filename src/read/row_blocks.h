@@ -15,6 +15,4 @@ struct row_blocks *row_blocks_open(sqlite3 *database, const char *table, const c
 const int64_t *row_blocks_next(struct row_blocks *blocks, bool *is_damaged);
 // The text for what the current row has in its text column.
 const char *row_blocks_text(const struct row_blocks *blocks, int64_t place);
-// About how many rows the table has, once one has been read.
-size_t row_blocks_estimate(const struct row_blocks *blocks);
 void row_blocks_close(struct row_blocks *blocks);

@@ -110,10 +110,10 @@ CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL AS SELECT *, 1 AS demangledName, 640 AS 
 """
 
 
-def nsys_export(launches=6):
+def nsys_export(launches=6, more_sql=""):
     def write(path):
         with closing(sqlite3.connect(path)) as database:
-            database.executescript(NSYS_EXPORT.format(launches))
+            database.executescript(NSYS_EXPORT.format(launches) + more_sql)
 
     return database_from(write)
 

@@ -1,12 +1,14 @@
 """A .nsys-rep file is converted once, by the user's nsys."""
 
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
+import pexpect
 import pytest
-from harness import nsys, rows, run
+from harness import BINARY, nsys, rows, run
 from recording import calls_of, nsys_export, nvtx_program, query, script, stand_in
 
 MAGIC = b"NVIDIA Tegra Profiler Report"
@@ -67,6 +69,17 @@ def test_the_option_beats_the_path_which_beats_the_newest_usual_folder(tmp_path,
     named = stand_in(tmp_path / "elsewhere", "nsys")
     assert kernels(report_of(tmp_path / "3.nsys-rep", "c"), "--nsys", named, env=bare) == ["c"]
     assert [len(calls_of(tool)) for tool in (usual, on_path, named)] == [1, 1, 1]
+
+
+def test_a_long_conversion_shows_its_progress(tmp_path):
+    tool = tmp_path / "nsys"
+    tool.write_text(
+        "#!/bin/sh\nprintf '[=5%% ]'; sleep 1.2; printf '\\r[===42%% ]'; sleep 0.2; exit 1\n"
+    )
+    tool.chmod(0o755)
+    words = ["kernels", str(report_of(tmp_path / "a.nsys-rep", "k")), "--nsys", str(tool)]
+    screen = pexpect.run(shlex.join([str(BINARY), *words]), env={**os.environ, "TERM": "xterm"})
+    assert "reading a.nsys-rep… 42%" in screen.decode()
 
 
 def test_without_nsys_it_gives_the_command_to_run_elsewhere(tmp_path, bare):

@@ -103,7 +103,13 @@ def telemetry():
     return [(ROOT / "examples/gpus.csv").read_bytes()[:PIECE_BYTES], *logs]
 
 
+def btree():
+    long_record = "insert into StringIds values (99, printf('%.2000c', 'x'))"
+    return [specimens.nsys_export(60, long_record), specimens.rocpd()]
+
+
 SEEDS = {
+    "btree": btree,
     "code_object": code_object,
     "csv": lambda: rocm_csv() + ncu_csv(),
     "json": lambda: [specimens.trace(1), test_proton.TREE, *real("damaged/*.json")],

@@ -1,4 +1,5 @@
 // .nsys-rep and .qdrep are private formats, so the user's nsys converts them, once.
+#include <ctype.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -34,7 +35,24 @@ static char *export_path(const char *report, struct error *error) {
     return format_string("%s/%016llx.sqlite", folder, (unsigned long long)hash);
 }
 
-static bool convert(const char *nsys, const char *report, const char *target, struct error *error) {
+struct conversion {
+    const char *report;
+    const struct read_options *options;
+};
+
+// nsys draws a bar, as "[====37%   ]".
+static void follow_bar(void *context, const struct text *output) {
+    const struct conversion *conversion = context;
+    const char *start = text_string(output), *digits = strrchr(start, '%');
+    while (digits && digits > start && isdigit((unsigned char)digits[-1]))
+        digits--;
+    if (conversion->options->progress)
+        conversion->options->progress(conversion->report,
+                                      digits ? (double)strtol(digits, NULL, 10) / 100 : -1);
+}
+
+static bool convert(const char *nsys, const char *report, const char *target,
+                    const struct read_options *options, struct error *error) {
     SCOPED(output_discard) struct output_file file = {0};
     SCOPED(text_free) struct text output = {0};
     OWNED char *source = path_resolve(report); // so that its name cannot pass for an option
@@ -53,7 +71,8 @@ static bool convert(const char *nsys, const char *report, const char *target, st
                                    source,
                                    NULL};
     int status;
-    if (!run_program(command, &output, &status, error))
+    if (!run_watched_program(command, &output, &status, follow_bar,
+                             &(struct conversion){report, options}, error))
         return false;
     struct stat made;
     if (status != 0 || stat(file.temporary_path, &made) != 0 || made.st_size == 0)
@@ -78,7 +97,7 @@ static bool read_report(struct input *input, const struct read_options *options,
                              "name it with --nsys, or run `nsys export -t sqlite %s` where it is "
                              "installed and give gpuscope the .sqlite file",
                              path_name(input->path));
-        if (!convert(nsys, report, target, error))
+        if (!convert(nsys, report, target, options, error))
             return false;
     }
     sqlite3 *database = database_open(target, error);
