@@ -1,6 +1,7 @@
 // SQLite itself says what each table holds.
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "read/database.h"
 #include "unit.h"
