@@ -121,7 +121,7 @@ def python_names():
             if parameter.name not in ("self", "exception"):
                 yield f"python {name} {parameter.replace(annotation=parameter.empty)}"
 
-    for name in gpuscope.__all__:
+    for name in [*gpuscope.__all__, "open"]:
         thing = getattr(gpuscope, name)
         if inspect.isfunction(thing):
             yield from callable_lines(name, thing)
