@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import statistics
 import subprocess
 import time
@@ -10,11 +11,11 @@ from pathlib import Path
 from typing import IO
 
 from bench_reading import trace_of
-from harness import BINARY, INPUTS, enlarged, measure, nsys, report
+from harness import BINARY, INPUTS, enlarged, measure, nsys, report, run_once
 
 TIMELINE_COMMANDS = ["steps", "regions", "regions --tree", "gaps", "launches", "calls", "transfers"]
 TIMELINE_COMMANDS += ["streams", "timeline", "timeline --busiest 10ms", "memory", "graphs"]
-OTHER_COMMANDS = ["summary", "kernels", "ops"]
+OTHER_COMMANDS = ["summary", "advise", "critical-path", "whatif --speedup gemm=2", "kernels", "ops"]
 DONE = b"No filter is set.\n"  # what `focus` answers, without forking
 
 
@@ -31,6 +32,18 @@ def race_parsing(trace: Path) -> None:
     parsed = measure([BINARY, "kernels", trace, "--no-cache"])
     what, ratio = "`kernels`, 1 GB, cached against uncached", parsed.seconds / cached.seconds
     report(what, ratio, "×", 10, most=False, detail=f"{cached}; {parsed}")
+
+
+def race_second_question(trace: Path) -> None:
+    saved = INPUTS / f"{trace.stem}.gpuscope"
+    run_once([BINARY, "save", trace, "--output", saved])
+    reading = measure([BINARY, "ops", trace, "--no-cache"])
+    for source, capture in ("the cache", trace), ("a saved profile", saved):
+        shutil.rmtree(INPUTS / "cache", ignore_errors=True)
+        first = run_once([BINARY, "summary", capture])
+        again = measure([BINARY, "summary", capture], runs=9)
+        what, ratio = f"`summary` again from {source}, over `ops`", again.seconds / reading.seconds
+        report(what, ratio, "×", 0.1, most=True, detail=f"{again}; {reading}; at first {first}")
 
 
 def milliseconds_for(command: str, to_shell: IO[bytes], from_shell: IO[bytes]) -> float:
@@ -79,5 +92,6 @@ def time_prompt(trace: Path) -> None:
 def main() -> None:
     trace = trace_of(1000)
     race_parsing(trace)
+    race_second_question(trace)
     time_prompt(trace)
     race_nsys()

@@ -37,7 +37,7 @@ def race_job(verb: str, job: Path) -> None:
 
 def race_large(what: str, large: Path, small: Path) -> None:
     ten, one = measure(ours("ops", large), runs=3), measure(ours("ops", small))
-    report(f"`ops`, {what}, peak memory", ten.peak_mb, " MB", 2500, most=True, detail=large.name)
+    report(f"`ops`, {what}, peak memory", ten.peak_mb, " MB", 1200, most=True, detail=large.name)
     ratio = ten.seconds / one.seconds / 10
     detail = f"{ten}; {one}"
     report(f"`ops`, {what}, time per byte over 1 GB's", ratio, "×", 1.1, most=True, detail=detail)

@@ -47,18 +47,18 @@ def simdjson_pass() -> Path:
     return program
 
 
-def check_same_totals(peer: Path, trace: Path) -> None:
-    theirs = [int(word) for word in subprocess.check_output([peer, trace]).split()[:2]]
+def check_same_totals(peer: Command, trace: Path) -> None:
+    theirs = [int(word) for word in subprocess.check_output(peer).split()[:2]]
     answer = subprocess.check_output([*ours("kernels", trace), "--format", "json"])
     kernels = json.loads(answer)["tables"]["kernels"]
     mine = [sum(kernel[column] for kernel in kernels) for column in ("launches", "total_ns")]
     if theirs[0] > 0 and mine != theirs:
-        raise RuntimeError(f"launches and total differ: {mine} here, {theirs} by simdjson")
+        raise RuntimeError(f"launches and total differ: {mine} here, {theirs} by the peer")
 
 
 def race_simdjson(trace: Path, what: str) -> Timing:
     peer = simdjson_pass()
-    check_same_totals(peer, trace)
+    check_same_totals([peer, trace], trace)
     mine, theirs = measure(ours("ops", trace)), measure([peer, trace])
     ratio = mine.seconds / theirs.seconds
     report(
@@ -77,7 +77,11 @@ def race_nsys(export: Path, what: str) -> None:
     theirs = measure([nsys(), "stats", "-r", "cuda_gpu_kern_sum", export], runs=3)
     ratio = theirs.seconds / mine.seconds
     detail = f"{mine}; {theirs}"
-    report(f"`kernels`, {what}, against `nsys stats`", ratio, "×", 3, most=False, detail=detail)
+    report(f"`kernels`, {what}, against `nsys stats`", ratio, "×", 10, most=False, detail=detail)
+    whole = measure(ours("summary", export))
+    ratio, detail = whole.seconds / theirs.seconds, f"{whole}; {theirs}"
+    report(f"`summary`, {what}, time over `nsys stats`", ratio, "×", 0.5, most=True, detail=detail)
+    report(f"`summary`, {what}, peak memory", whole.peak_mb, " MB", 200, most=True, detail="")
 
 
 def race_on(capture: Path) -> None:
