@@ -1,4 +1,4 @@
-"""Adds up kernels with a general tool: tables.py duckdb|polars CAPTURE. Prints launches and total."""
+"""Adds up kernels, and prints their launches and total: tables.py duckdb|polars CAPTURE."""
 
 import importlib
 import sys
