@@ -33,6 +33,7 @@ struct request {
     struct text filter_words; // the same as they were given, quoted for a shell
     struct read_options read; // without `parts`, which the verb decides
     bool strict, no_cache;
+    bool is_one_run; // the captures were just recorded, so their processes need not overlap in time
     // Shares a pass over a job's files with other machines. May be NULL.
     void (*run_pass)(const struct request *request, struct pass *pass);
 

@@ -1,5 +1,7 @@
 #include "link/time_split.h"
 
+#include "link/unrecorded.h"
+
 struct time_split split_time(const struct selection *selection, const row_id *rows, size_t count) {
     const struct work *work = &selection->profile->work;
     if (count == 0)
@@ -12,7 +14,10 @@ struct time_split split_time(const struct selection *selection, const row_id *ro
     struct time_split split = {.start = work->start[rows[0]],
                                .busy = up_to[CLASS_TRANSFER].total,
                                .compute = up_to[CLASS_COMPUTE].total};
-    split.span = up_to[CLASS_TRANSFER].reach - split.start;
+    const struct profile *profile = selection->profile;
+    int64_t end = up_to[CLASS_TRANSFER].reach;
+    split.span = end - split.start -
+                 unrecorded_time(profile, work_device(profile, rows[0]), split.start, end);
     split.idle = split.span - split.busy;
     split.exposed_comm = up_to[CLASS_COMMUNICATION].total - split.compute;
     split.exposed_transfer = split.busy - up_to[CLASS_COMMUNICATION].total;

@@ -27,7 +27,8 @@ static inline enum work_class work_class(const struct selection *selection, row_
     return family == FAMILY_COMMUNICATION ? CLASS_COMMUNICATION : CLASS_COMPUTE;
 }
 
-// compute + exposed_comm + exposed_transfer = busy, and busy + idle = span.
+// compute + exposed_comm + exposed_transfer = busy, and busy + idle = span. The span leaves out
+// unrecorded gaps.
 struct time_split {
     int64_t start, span, busy, idle, compute, exposed_comm, exposed_transfer;
 };

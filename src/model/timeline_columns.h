@@ -60,7 +60,17 @@ enum call_kind {
     ENUM(stands_beside_runs)  /* its recorder leaves each run beside the earlier ones */           \
     INT(base_time)            /* add it to a time to get nanoseconds since 1970 */                 \
     INT(first_event)          /* derived, unless the reader saw an earlier one */                  \
-    INT(world_size)
+        INT(world_size)                                                                                \
+    INT(host)                 /* a hash of the machine's name, which is not kept */                \
+    INT(windows)              /* how many were joined into it, if several */
+
+// What each file that was given or found turned out to be.
+#define FILE_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                  \
+    TEXT(path)                                                                                     \
+    TEXT(role)                /* rank, window, copy, layer, bystander or unread */                 \
+    INT(rank)                 /* the first that it holds */                                        \
+    INT(ranks)                /* how many it adds */                                               \
+    TEXT(reason)
 
 // What was repaired, skipped or left unlinked.
 #define LOSS_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                  \
@@ -190,7 +200,14 @@ enum call_kind {
     INT(group_size)                                                                                \
     INT(elements_in)                                                                               \
     INT(elements_out)                                                                              \
-    TEXT(type)                /* Float */
+        TEXT(type)                /* Float */                                                          \
+    INT(sequence)             /* its number in its group, the same on each rank */
+
+// Gaps in a device's work of which nothing is known; see link/unrecorded.h. By device, then start.
+#define UNRECORDED_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                            \
+    INT(start) INT(end)                                                                            \
+    LINK(device, devices)                                                                          \
+    ENUM(is_lost)             /* its records were; else it lies between two windows */
 
 // All derived. Ordered by process, then start. Inferred ones count from 1 in each process.
 #define STEP_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                  \
@@ -248,6 +265,8 @@ enum call_kind {
     SET(collectives, COLLECTIVE_COLUMNS)                                                           \
     SET(steps, STEP_COLUMNS)                                                                       \
     SET(syncs, SYNC_COLUMNS)                                                                       \
+        SET(files, FILE_COLUMNS)                                                                       \
+    SET(unrecorded, UNRECORDED_COLUMNS)                                                            \
     SET(overheads, OVERHEAD_COLUMNS)                                                               \
     SET(allocations, ALLOCATION_COLUMNS)
 // clang-format on

@@ -6,6 +6,7 @@
 #include "link/seek.h"
 #include "link/steps.h"
 #include "link/time_split.h"
+#include "link/unrecorded.h"
 
 // Time that a lane spent blocked on the GPU since its last launch. Without it, the lane would have
 // made its next launches that much sooner.
@@ -117,7 +118,8 @@ static void sweep_device(struct finder *finder, const row_id *selected, size_t c
     finder->last_wait = finder->unspent.blocked = 0;
     for (size_t next = 0; next < count; row++) {
         bool passes = row == selected[next];
-        if (passes && next > 0 && work->start[row] > work->end[last]) {
+        if (passes && next > 0 && work->start[row] > work->end[last] &&
+            !unrecorded_time(profile, device, work->end[last], work->start[row])) {
             struct gap gap = {work->end[last], work->start[row], 0,      0,          last, row,
                               NO_ROW,          NO_ROW,           NO_ROW, GAP_UNKNOWN};
             explain(finder, &gap);
@@ -134,7 +136,9 @@ static void sweep_device(struct finder *finder, const row_id *selected, size_t c
             (last == NO_ROW || work->end[row] >= work->end[last]))
             last = row;
     }
-    int64_t idle = passing.reach - work->start[selected[0]] - passing.total;
+    int64_t start = work->start[selected[0]];
+    int64_t idle = passing.reach - start - passing.total -
+                   unrecorded_time(profile, device, start, passing.reach);
     add_to(&list->span, idle + passing.total);
     add_to(&list->idle, idle);
     add_to(&list->by_cause[GAP_FILTERED], idle - explained);

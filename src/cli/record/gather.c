@@ -13,6 +13,7 @@ bool session_load(struct record_session *session, const char *path, struct profi
                   struct error *error) {
     struct request reading = *session->request;
     reading.no_cache = true; // the saved profile serves as one
+    reading.is_one_run = true;
     return load_captures(&path, 1, &reading, PARTS_ALL, profile, error);
 }
 
