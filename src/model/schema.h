@@ -34,5 +34,9 @@ void set_clear(struct profile *profile, enum set_id id);
 void set_keep(struct profile *profile, enum set_id id, const row_id *rows, size_t count,
               unsigned threads);
 
+// Makes each link into the set lead to `replacements[row]` instead.
+void set_redirect(struct profile *profile, enum set_id id, const row_id *replacements);
+void clear_links(row_id *links, size_t count);
+
 // Moves all of `other` into `profile`, and leaves `other` empty. Call profile_index afterwards.
 void profile_absorb(struct profile *profile, struct profile *other);

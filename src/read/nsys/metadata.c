@@ -34,6 +34,15 @@ static bool read_start_time(struct nsys_reader *reader, struct error *error) {
     return scan_finish(&scan, error);
 }
 
+static bool read_host(struct nsys_reader *reader, struct error *error) {
+    static const char *const columns[] = {"name", "value"};
+    struct scan scan = scan_table(reader->database, "TARGET_INFO_SYSTEM_ENV", columns, 2);
+    while (scan_next(&scan))
+        if (same_text(scan_text(&scan, 0), "Hostname"))
+            source_set_host(reader->profile, scan_text(&scan, 1));
+    return scan_finish(&scan, error);
+}
+
 static bool read_process_names(struct nsys_reader *reader, struct error *error) {
     static const char *const columns[] = {"pid", "name"};
     struct profile *profile = reader->profile;
@@ -153,6 +162,7 @@ static bool read_gpus(struct nsys_reader *reader, struct error *error) {
 bool nsys_read_metadata(struct nsys_reader *reader, struct error *error) {
     return read_version(reader, "META_DATA_EXPORT", error) &&
            read_version(reader, "EXPORT_META_DATA", error) && read_start_time(reader, error) &&
-           read_process_names(reader, error) && read_thread_names(reader, error) &&
-           read_ranks(reader, error) && read_gpus(reader, error);
+           read_host(reader, error) && read_process_names(reader, error) &&
+           read_thread_names(reader, error) && read_ranks(reader, error) &&
+           read_gpus(reader, error);
 }

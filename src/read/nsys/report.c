@@ -88,4 +88,5 @@ static bool read_report(struct input *input, const struct read_options *options,
            error_prefix(error, "its converted copy %s (remove it to convert again)", target);
 }
 
-const struct format nsys_report_format = {"Nsight Systems report", recognize, read_report};
+const struct format nsys_report_format = {"Nsight Systems report", recognize, read_report,
+                                          .needs_conversion = true};
