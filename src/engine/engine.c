@@ -6,11 +6,16 @@
 
 enum { MOST_TEXT_ROWS = 200, MOST_CAPTURES_SHOWN = 4 };
 
+// What was loaded is found again, since the new files may change what the earlier ones are.
 bool engine_open(struct engine *engine, const struct request *request, word_list paths,
                  struct error *error) {
+    if (engine->is_loaded && engine->captures.has_pipes)
+        return error_set(error, "what is loaded came from a pipe, so nothing can be added to it");
+    engine->paths.count = engine->is_loaded ? engine->paths.count : 0;
+    VEC_EACH(path, &paths)
+        vec_push(&engine->paths, arena_string(&engine->arena, *path));
     capture_list_free(&engine->captures);
-    engine->captures = (struct capture_list){0};
-    return find_captures(paths.items, paths.count,
+    return find_captures(engine->paths.items, engine->paths.count,
                          request->verb ? request->verb->when_no_capture : NULL, &engine->captures,
                          error);
 }
@@ -22,8 +27,9 @@ static void forget_derived(struct engine *engine) {
 
 bool engine_load(struct engine *engine, const struct request *request, unsigned parts,
                  struct error *error) {
-    engine->parts = engine->is_loaded ? engine->parts & parts : parts;
+    engine->parts = parts;
     forget_derived(engine);
+    profile_free(&engine->profile);
     return engine->is_loaded =
                load_listed(&engine->captures, request, parts, &engine->profile, error);
 }
@@ -39,6 +45,8 @@ void engine_free(struct engine *engine) {
     forget_derived(engine);
     profile_free(&engine->profile);
     capture_list_free(&engine->captures);
+    vec_free(&engine->paths);
+    arena_free(&engine->arena);
     *engine = (struct engine){0};
 }
 
@@ -110,8 +118,11 @@ bool answer_selection(const struct request *request, struct selection *selection
 
 bool engine_reduce(struct engine *engine, const struct request *request,
                    struct aggregate *aggregate, struct error *error) {
+    if (!engine->is_loaded && is_a_job(&engine->captures) &&
+        !reduce_job(request, &engine->captures, aggregate, error))
+        return false;
     if (!engine->is_loaded && is_a_job(&engine->captures))
-        return reduce_job(request, &engine->captures, aggregate, error);
+        return true;
     SCOPED(selection_free) struct selection selection = {0};
     if ((!engine->is_loaded && !engine_load(engine, request, request_parts(request), error)) ||
         !engine_select(engine, &request->filter, &selection, error))
@@ -149,9 +160,11 @@ bool engine_answer(struct engine *engine, const struct request *request, struct 
         SCOPED(aggregate_free) struct aggregate aggregate = {0};
         if (!reduce_job(request, &engine->captures, &aggregate, error))
             return false;
-        verb->conclude(request, &aggregate, result);
-        report_reduced_losses(request, &aggregate, result);
-        return true;
+        if (is_a_job(&engine->captures)) {
+            verb->conclude(request, &aggregate, result);
+            report_reduced_losses(request, &aggregate, result);
+            return true;
+        }
     }
     SCOPED(selection_free) struct selection selection = {0};
     if ((!engine->is_loaded && !engine_load(engine, request, request_parts(request), error)) ||

@@ -8,6 +8,8 @@
 
 // A zeroed one has nothing open. It must not be moved once it has.
 struct engine {
+    word_list paths; // all that were opened
+    struct arena arena;
     struct capture_list captures;
     struct profile profile;
     bool is_loaded;
@@ -16,10 +18,10 @@ struct engine {
     struct dag dag;
 };
 
-// Finds the files, and reads none.
+// Finds the files, beside any that are loaded, and reads none.
 bool engine_open(struct engine *engine, const struct request *request, word_list paths,
                  struct error *error);
-// Loads those files whole, beside any earlier ones. Later answers come from memory.
+// Loads those files whole, in place of what was loaded. Later answers come from memory.
 bool engine_load(struct engine *engine, const struct request *request, unsigned parts,
                  struct error *error);
 // Builds the dependency graph of what is loaded, so that the answers that follow share it.

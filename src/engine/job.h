@@ -1,16 +1,14 @@
-// A job's ranks, as files: reduced one by one, or loaded together.
+// Reading the listed files: as many of them, and as often, as it takes to be sure of their roles.
 #pragma once
 
-#include "engine/capture_list.h"
 #include "engine/pass.h"
+#include "engine/roles.h"
 
-// Whether they are the timelines of several ranks, and nothing else.
-static inline bool is_a_job(const struct capture_list *list) {
-    return list->ranks > 1 && list->ranks == list->files.count;
-}
-
-bool reduce_job(const struct request *request, const struct capture_list *list,
+// Reduces the ranks one by one. Where reading shows that the files are no job after all, is_a_job
+// then says so, and the aggregate stays empty.
+bool reduce_job(const struct request *request, struct capture_list *list,
                 struct aggregate *aggregate, struct error *error);
-// Adds the ranks that --rank admits to `profile`. Where others' names matter, `names` gets them.
-bool load_job(const struct request *request, const struct capture_list *list, unsigned parts,
+// Fills an empty profile with the layers, and the ranks that --rank admits. Where the names in the
+// other ranks matter, `names` gets them.
+bool load_job(const struct request *request, struct capture_list *list, unsigned parts,
               struct profile *profile, struct aggregate *names, struct error *error);

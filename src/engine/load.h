@@ -5,12 +5,12 @@
 #include "engine/capture_list.h"
 #include "engine/request.h"
 
-// Reads files and folders into `profile`, which may hold earlier ones and which the caller frees
-// even after a failure. They must be ranks of one job or layers of one program.
+// Reads files and folders, which must be of one run, into `profile`. That may hold earlier layers,
+// and the caller frees it even after a failure.
 bool load_captures(const char *const *paths, size_t count, const struct request *request,
                    unsigned parts, struct profile *profile, struct error *error);
 // The same, for captures that were found already.
-bool load_listed(const struct capture_list *list, const struct request *request, unsigned parts,
+bool load_listed(struct capture_list *list, const struct request *request, unsigned parts,
                  struct profile *profile, struct error *error);
 
 // Reads and links one opened file into an empty profile.

@@ -3,19 +3,37 @@
 
 #include "analysis/aggregate/shared.h"
 #include "engine/request.h"
+#include "link/link.h"
 
 struct pass_file {
     const char *path;
-    size_t index; // among the job's files
-    int64_t position, bytes;
-    bool in_folder;
+    size_t index, leader; // among the job's files: its own, and that of its timeline's first
+    int64_t bytes;        // of that timeline
+    struct numbering numbering;
+    bool in_folder, wants_detail;
+    bool is_guess; // it has not been read before, so it may be no window or rank at all
+};
+
+// In a pass's `names`: the list's `origins`.
+GROUP(origins_file, TEXTS(path));
+
+enum pass_purpose {
+    PASS_CONTENTS, // every pass notes those
+    PASS_NAMES,    // it fills `names`, which PASS_ANSWER goes by
+    PASS_ANSWER,
 };
 
 struct pass {
-    VEC(struct pass_file) files; // largest first, so that no worker is left with a long tail
-    bool is_survey;              // it fills `names`, which any other pass goes by
+    // The windows of a timeline stand together. The largest come first, so that no worker is left
+    // with a long tail.
+    VEC(struct pass_file) files;
+    enum pass_purpose purpose;
     struct aggregate contents, names, answer;
 };
+
+static inline struct aggregate *pass_result(struct pass *pass) {
+    return pass->purpose == PASS_NAMES ? &pass->names : &pass->answer;
+}
 
 // Reads the files on this machine's cores.
 void pass_run(const struct request *request, struct pass *pass);

@@ -10,6 +10,7 @@ struct linker {
     struct profile *profile;
     bool per_process;
     struct map calls; // only the ids that something asks for
+    row_id *earlier;  // by call: another one with its id, plus one. NULL while no id comes again
 };
 
 static uint64_t key_of(const struct linker *linker, row_id process, int64_t correlation) {
@@ -44,6 +45,26 @@ static void prefetch_work(const struct linker *linker, size_t row) {
     map_prefetch(&linker->calls, key_of(linker, process, profile->work.correlation[row]));
 }
 
+// Ids may start again in each window of a merged trace. Calls inside one another are no such case.
+static bool reuses_id(const struct calls *calls, row_id row, row_id rival) {
+    return calls->kind[row] == calls->kind[rival] && calls->kind[row] != CALL_OTHER &&
+           (calls->start[row] > calls->end[rival] || calls->start[rival] > calls->end[row]);
+}
+
+// The one that started last before the work did.
+static row_id closest_call(const struct linker *linker, row_id call, int64_t start) {
+    enum { MOST_TRIED = 64 }; // keeps linking linear
+    const int64_t *starts = linker->profile->calls.start;
+    row_id best = call;
+    for (int tried = 0; linker->earlier && linker->earlier[call] && tried < MOST_TRIED; tried++) {
+        call = linker->earlier[call] - 1;
+        if (starts[best] > start ? starts[call] < starts[best]
+                                 : starts[call] > starts[best] && starts[call] <= start)
+            best = call;
+    }
+    return best;
+}
+
 static void offer_calls(struct linker *linker) {
     const struct calls *calls = &linker->profile->calls;
     const row_id *process_of = linker->profile->threads.process;
@@ -60,6 +81,11 @@ static void offer_calls(struct linker *linker) {
             *map_at(&linker->calls, key) = CONTESTED;
         else if (rival == WANTED || (calls->kind[rival] == CALL_OTHER && calls->kind[row]))
             *map_at(&linker->calls, key) = row;
+        else if (reuses_id(calls, row, rival)) {
+            linker->earlier = linker->earlier ?: NEW(row_id, calls->count);
+            linker->earlier[row] = rival + 1;
+            *map_at(&linker->calls, key) = row;
+        }
     }
 }
 
@@ -76,7 +102,7 @@ static void link_work(struct linker *linker) {
             unlinked += call != CONTESTED && work->kind[row] == WORK_KERNEL;
             continue;
         }
-        work->call[row] = call;
+        work->call[row] = call = closest_call(linker, call, work->start[row]);
         if (profile->calls.work[call] == NO_ROW)
             profile->calls.work[call] = row;
         if (profile->devices.process[device] == NO_ROW)
@@ -121,4 +147,5 @@ void link_correlations(struct profile *profile) {
     }
     link_work(&linker);
     map_free(&linker.calls);
+    free(linker.earlier);
 }

@@ -46,21 +46,6 @@ static void check_durations(struct profile *profile) {
                  show_count(suspects).text, plural(suspects, "kernel lasts", "kernels last"));
 }
 
-static void check_launches(struct profile *profile) {
-    const struct calls *calls = &profile->calls;
-    int64_t launches = 0, empty = 0;
-    for (row_id row = 0; row < calls->count; row++) {
-        bool is_launch = calls->kind[row] == CALL_LAUNCH || calls->kind[row] == CALL_GRAPH_LAUNCH;
-        launches += is_launch;
-        empty += is_launch && calls->work[row] == NO_ROW;
-    }
-    if (empty * 4 > launches && !profile_has_loss(profile, "ambiguous_launches"))
-        profile_loss(profile, LOSS_DAMAGE, PART_CALLS, "missing_gpu_work", empty,
-                     "%s of %s launch calls have no GPU work: records were lost, so time shown as "
-                     "idle may have been busy",
-                     show_count(empty).text, show_count(launches).text);
-}
-
 static void check_clocks(struct profile *profile) {
     int64_t early = 0, worst = 0;
     for (row_id row = 0; row < profile->work.count; row++) {
@@ -86,7 +71,7 @@ void check_health(struct profile *profile, unsigned parts) {
     check_activity(profile);
     check_durations(profile);
     if (parts & PART_CALLS) {
-        check_launches(profile);
+        find_lost_work(profile);
         check_clocks(profile);
     }
 }

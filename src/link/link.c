@@ -1,6 +1,8 @@
 #include "link/link.h"
 
+#include "base/number.h"
 #include "base/sort.h"
+#include "link/unrecorded.h"
 #include "model/schema.h"
 
 static void order_set(struct profile *profile, enum set_id set, const row_id *group,
@@ -45,6 +47,42 @@ static void drop_repeated_calls(struct profile *profile, unsigned threads) {
     set_keep(profile, SET_calls, kept, count, threads);
 }
 
+static bool repeats_earlier_work(const struct work *work, row_id row) {
+    enum { LOOK_BACK = 64 }; // keeps the search linear
+    for (row_id other = row;
+         other-- > 0 && row - other <= LOOK_BACK && work->start[other] == work->start[row];)
+        if (work->correlation[other] == work->correlation[row] &&
+            work->end[other] == work->end[row] && work->stream[other] == work->stream[row] &&
+            work->name[other] == work->name[row])
+            return work->correlation[row] != UNKNOWN && work->end[row] > work->start[row];
+    return false;
+}
+
+// A recorder may flush a buffer twice, and two windows may both have the work at their border.
+static void drop_repeated_work(struct profile *profile, unsigned threads) {
+    const struct work *work = &profile->work;
+    row_id row = 0;
+    while (row < work->count && !repeats_earlier_work(work, row))
+        row++;
+    if (row == work->count || profile->sources.timing[0] != TIMING_TIMELINE)
+        return;
+    OWNED row_id *kept = allocate(work->count + profile->graph_nodes.count, sizeof *kept);
+    size_t count = 0;
+    for (row = 0; row < work->count; row++)
+        if (!repeats_earlier_work(work, row))
+            kept[count++] = row;
+    int64_t repeated = (int64_t)(work->count - count);
+    profile_loss(profile, LOSS_DAMAGE, 0, "duplicate_records", repeated,
+                 "%s GPU %s the id, stream, start and duration of another, and %s once",
+                 show_count(repeated).text, plural(repeated, "record has", "records have"),
+                 plural(repeated, "counts", "count"));
+    set_keep(profile, SET_work, kept, count, threads);
+    for (count = row = 0; row < profile->graph_nodes.count; row++)
+        if (profile->graph_nodes.work[row] != NO_ROW)
+            kept[count++] = row;
+    set_keep(profile, SET_graph_nodes, kept, count, threads);
+}
+
 static int64_t earliest(int64_t so_far, const int64_t *times, size_t count) {
     for (size_t i = 0; i < count; i++)
         so_far = min_i64(so_far, times[i]);
@@ -60,7 +98,7 @@ static void find_first_event(struct profile *profile) {
     *known = first == INT64_MAX ? 0 : first;
 }
 
-void profile_link(struct profile *profile, unsigned parts, unsigned threads) {
+void order_events(struct profile *profile, unsigned threads) {
     size_t thread_count = profile->threads.count;
     const struct calls *calls = &profile->calls;
     const struct ranges *ranges = &profile->ranges;
@@ -69,6 +107,11 @@ void profile_link(struct profile *profile, unsigned parts, unsigned threads) {
     order_set(profile, SET_ranges, ranges->thread, thread_count, ranges->start, ranges->end,
               threads);
     order_allocations(profile, threads);
+    drop_repeated_work(profile, threads);
+}
+
+void profile_link(struct profile *profile, unsigned parts, unsigned threads) {
+    order_events(profile, threads);
     drop_repeated_calls(profile, threads);
     find_first_event(profile);
     classify_calls(profile);
@@ -77,6 +120,29 @@ void profile_link(struct profile *profile, unsigned parts, unsigned threads) {
     link_steps(profile, parts);
     link_ranges(profile, threads);
     check_health(profile, parts);
+    settle_unrecorded(profile);
+    note_windows(profile);
+    end_steps_with_windows(profile);
+}
+
+// Only the links from work and syncs to their calls are kept: they need each capture on its own.
+void profile_relink(struct profile *profile, unsigned parts, unsigned threads) {
+    struct calls *calls = &profile->calls;
+    struct ranges *ranges = &profile->ranges;
+    set_keep(profile, SET_steps, NULL, 0, 1);
+    clear_links(ranges->parent, ranges->count);
+    clear_links(ranges->below, ranges->count);
+    clear_links(ranges->forward, ranges->count);
+    clear_links(calls->work, calls->count);
+    for (row_id row = profile->work.count; row-- > 0;)
+        if (profile->work.call[row] != NO_ROW)
+            calls->work[profile->work.call[row]] = row;
+    clear_links(profile->threads.outer, profile->threads.count);
+    classify_calls(profile);
+    adopt_devices(profile);
+    link_steps(profile, parts);
+    link_ranges(profile, threads);
+    end_steps_with_windows(profile);
 }
 
 void profile_index(struct profile *profile) {

@@ -1,4 +1,4 @@
-// Merging one profile into another.
+// Merging one profile into another, and rows into each other.
 #include "model/schema.h"
 
 struct translation {
@@ -57,4 +57,21 @@ void profile_absorb(struct profile *profile, struct profile *other) {
     free(translation.strings);
     free(translation.configs);
     profile_free(other);
+}
+
+void set_redirect(struct profile *profile, enum set_id id, const row_id *replacements) {
+    for (enum set_id set = 0; set < SET_COUNT; set++) {
+        for (size_t i = 0; i < profile_schema[set].column_count; i++) {
+            const struct column_schema *column = &profile_schema[set].columns[i];
+            row_id *links = set_column(profile, set, i), count = set_rows(profile, set);
+            for (row_id row = 0; column->type == VALUE_LINK && column->target == id && row < count;
+                 row++)
+                links[row] = links[row] == NO_ROW ? NO_ROW : replacements[links[row]];
+        }
+    }
+}
+
+void clear_links(row_id *links, size_t count) {
+    for (size_t row = 0; row < count; row++)
+        links[row] = NO_ROW;
 }

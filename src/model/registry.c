@@ -57,3 +57,14 @@ void registry_free(struct registry *registry) {
     pool_free(&registry->keys);
     vec_free(&registry->rows);
 }
+
+void add_unrecorded(struct profile *profile, row_id device, int64_t start, int64_t end,
+                    bool is_lost) {
+    if (end <= start)
+        return;
+    row_id row = add_row(profile, unrecorded);
+    profile->unrecorded.device[row] = device;
+    profile->unrecorded.start[row] = start;
+    profile->unrecorded.end[row] = end;
+    profile->unrecorded.is_lost[row] = is_lost;
+}

@@ -18,3 +18,8 @@ row_id registry_thread(struct registry *registry, row_id process, int64_t tid);
 row_id registry_device(struct registry *registry, row_id process, int64_t number);
 row_id registry_stream(struct registry *registry, row_id device, int64_t number);
 void registry_free(struct registry *registry);
+
+// Says that nothing is known of a device in this time, unless that is empty. Linking widens it to
+// whole gaps in the device's work.
+void add_unrecorded(struct profile *profile, row_id device, int64_t start, int64_t end,
+                    bool is_lost);

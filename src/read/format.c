@@ -4,6 +4,8 @@
 
 #include <errno.h>
 
+#include "base/hash.h"
+
 #define DECLARE_FORMAT(name, role) extern const struct format name##_format;
 FORMATS(DECLARE_FORMAT)
 #define LIST_FORMAT(name, role) &name##_format,
@@ -11,11 +13,20 @@ static const struct format *const formats[] = {FORMATS(LIST_FORMAT)};
 #define LIST_ROLE(name, role) role,
 static const enum format_role roles[] = {FORMATS(LIST_ROLE)};
 
-enum format_role format_role(const struct format *format) {
+size_t format_place(const struct format *format) {
     size_t i = 0;
-    while (i + 1 < COUNT_OF(formats) && formats[i] != format)
+    while (i < COUNT_OF(formats) && formats[i] != format)
         i++;
-    return roles[i];
+    return i;
+}
+
+enum format_role format_role(const struct format *format) {
+    return roles[min_size(format_place(format), COUNT_OF(roles) - 1)];
+}
+
+void source_set_host(struct profile *profile, const char *name) {
+    if (name && *name)
+        profile->sources.host[0] = (int64_t)(hash_bytes(name, strlen(name)) >> 1);
 }
 
 static bool check_readable(const struct input *input, struct error *error) {
@@ -26,7 +37,8 @@ static bool check_readable(const struct input *input, struct error *error) {
 const struct format *find_format(struct input *input, struct error *error) {
     if (!check_readable(input, error))
         return NULL;
-    for (size_t i = 0; input->head_length > 0 && i < COUNT_OF(formats); i++)
+    for (size_t i = 0; input->head_length > 0 && !is_tar_archive(input) && i < COUNT_OF(formats);
+         i++)
         if (formats[i]->recognize(input))
             return formats[i];
     const char *what = describe_foreign(input), *damage = stream_damage(input->stream);

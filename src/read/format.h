@@ -1,4 +1,15 @@
 // A capture format: how to recognise it by content, and how to read it into the model.
+//
+// engine/roles.h decides what a file is beside others from what its reader puts in the model. So
+// fill in these wherever the file has them, whichever parts are asked for:
+//   sources.timing       with no work and no TIMING_TIMELINE, it is a layer
+//   sources.base_time    makes its times dates; runs at other times are refused
+//   sources.host         see source_set_host; and world_size
+//   processes.pid        the real one, or none; one pid at two times is two windows of a rank
+//   processes.stated_rank
+// A copy is known by the times of its first kernels on each GPU, by its totals, or by the durations
+// of its measured launches. Of several, the one with the most GPU work is read; then one that is no
+// `is_export`, the one with the most calls or metrics, and the first in format_table.h.
 #pragma once
 
 #include "model/profile.h"
@@ -27,9 +38,11 @@ struct format {
     char *(*set_name)(struct input *input);
     // Optional: the rank that the head states, or UNKNOWN. It spares reading a job's other ranks.
     int64_t (*stated_rank)(const struct input *input);
+    bool is_export;        // it keeps less than the recorder's own format, which may lie beside it
+    bool needs_conversion; // by a vendor's tool; it is not read if its export lies beside it
 };
 
-// What a file of some format is, beside other files.
+// What a file of some format is taken for, until it has been read.
 enum format_role {
     ROLE_LAYER, // it adds to a timeline, or stands alone
     ROLE_BUILD, // it describes compiled kernels, not a run
@@ -38,6 +51,12 @@ enum format_role {
 };
 
 enum format_role format_role(const struct format *format);
+
+// In the table of formats. NULL comes last.
+size_t format_place(const struct format *format);
+
+// For readers. Only a hash of the name is kept. Does nothing for NULL or "".
+void source_set_host(struct profile *profile, const char *name);
 
 #define UNKNOWN_FORMAT "not a capture that gpuscope knows"
 
@@ -50,3 +69,12 @@ bool read_input(const struct format *format, struct input *input,
 
 // What a file is that no format claims, such as "a Git LFS pointer…", or NULL if that is unclear.
 const char *describe_foreign(struct input *input);
+
+// Its head holds that of its first member, which a format would take for its own.
+bool is_tar_archive(const struct input *input);
+// Whether such a file is an archive, another compression or a stand-in, and so may hold a capture.
+bool may_hide_a_capture(struct input *input);
+// Whether it is named as a recorder names its captures.
+bool has_capture_name(const char *path);
+// The length of a path without the suffix of any compression.
+size_t unpacked_name_length(const char *path);

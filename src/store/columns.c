@@ -98,6 +98,7 @@ static const struct {
     {SET_sources, "timing", NAMED(timing_names)},
     {SET_sources, "ids_are_per_process", FLAG},
     {SET_sources, "stands_beside_runs", FLAG},
+    {SET_unrecorded, "is_lost", FLAG},
     {SET_losses, "level", NAMED(loss_level_names)},
     {SET_kernels, "family", NAMED(families)},
     {SET_work, "kind", NAMED(work_kind_names)},
@@ -153,9 +154,4 @@ unsigned part_of_set(enum set_id set) {
         [SET_overheads] = PART_SYNCS,
     };
     return parts[set];
-}
-
-void clear_links(row_id *links, size_t count) {
-    for (size_t row = 0; row < count; row++)
-        links[row] = NO_ROW;
 }

@@ -15,5 +15,3 @@ struct enum_names enum_names_of(enum set_id set, size_t column);
 int find_column(enum set_id set, const char *name, size_t length);
 // The part that brings a set with it, or 0 for one that is always loaded.
 unsigned part_of_set(enum set_id set);
-// Makes every row's link lead nowhere.
-void clear_links(row_id *links, size_t count);

@@ -20,6 +20,9 @@ static const struct {
     {SET_calls, "thread"},
     {SET_ranges, "thread"},
     {SET_overheads, "source"},
+    {SET_unrecorded, "device"},
+    {SET_files, "path"},
+    {SET_files, "role"},
     {SET_measured, "source"},
     {SET_measured_regions, "measured"},
     {SET_counters, "measured"},
@@ -97,7 +100,10 @@ static bool check_work(const struct profile *profile, struct error *error) {
         if (offset != UNKNOWN && (offset < 0 || offset >= LATEST_TIME))
             return refuse_row(SET_devices, row, "has an impossible clock offset", error);
     }
-    return check_times(profile, SET_work, work->start, work->end, error) &&
+    const struct unrecorded *gaps = &profile->unrecorded;
+    return check_times(profile, SET_unrecorded, gaps->start, NULL, error) &&
+           check_times(profile, SET_unrecorded, gaps->end, NULL, error) &&
+           check_times(profile, SET_work, work->start, work->end, error) &&
            check_order(profile, SET_work, device, work->start, NULL, error);
 }
 

@@ -3,6 +3,7 @@
 // again, so that old files gain from new releases and no file can hold a cycle of links.
 #include "link/link.h"
 #include "link/measured.h"
+#include "link/unrecorded.h"
 #include "store/columns.h"
 #include "store/saved.h"
 #include "store/saved_format.h"
@@ -249,25 +250,6 @@ static bool read_tables(struct reader *reader) {
     return done && check_recorded_columns(reader->profile, reader->error);
 }
 
-// Only the links from work and syncs to their calls are kept: they need each capture on its own.
-static void derive_again(struct profile *profile, unsigned parts, unsigned threads) {
-    struct calls *calls = &profile->calls;
-    struct ranges *ranges = &profile->ranges;
-    demote_measured(profile);
-    clear_links(ranges->parent, ranges->count);
-    clear_links(ranges->below, ranges->count);
-    clear_links(ranges->forward, ranges->count);
-    clear_links(calls->work, calls->count);
-    for (row_id row = profile->work.count; row-- > 0;)
-        if (profile->work.call[row] != NO_ROW)
-            calls->work[profile->work.call[row]] = row;
-    clear_links(profile->threads.outer, profile->threads.count);
-    classify_calls(profile);
-    adopt_devices(profile);
-    link_steps(profile, parts);
-    link_ranges(profile, threads);
-}
-
 static bool refuse_later_release(sqlite3 *database, struct error *error) {
     SCOPED(finalize)
     sqlite3_stmt *row =
@@ -312,6 +294,8 @@ bool read_saved_profile(sqlite3 *database, unsigned parts, unsigned threads,
     int64_t unknown = max_i64(tables, reader.tables_known) - reader.tables_known;
     profile_loss(profile, LOSS_WARNING, 0, "later_release", unknown + reader.unknown_columns,
                  "its saved profile has tables or columns that only a later gpuscope reads");
-    derive_again(profile, reader.parts, threads);
+    demote_measured(profile);
+    settle_unrecorded(profile);
+    profile_relink(profile, reader.parts, threads);
     return true;
 }

@@ -22,7 +22,8 @@
 #define LAYER_WORDS(name, column, one, many) {one, many},
 enum { LAYERS(LAYER_NAME) LAYER_COUNT };
 // clang-format on
-GROUP(recorded, TEXTS(path, format, tool), SUMS_OF(__typeof__(int64_t[LAYER_COUNT]), sums));
+GROUP(recorded, TEXTS(path, format, tool), NUMBERS(windows),
+      SUMS_OF(__typeof__(int64_t[LAYER_COUNT]), sums));
 
 // The files of a job that hold no wanted rank are never read, so they are never listed either.
 static bool holds_only_other_ranks(const struct selection *selection, row_id source) {
@@ -52,8 +53,9 @@ void reduce_recorded(const struct selection *selection, struct aggregate *aggreg
                         ? unlisted
                         : group_at(aggregate, recorded, text_of(profile, sources->path[row]),
                                    text_of(profile, sources->format[row]),
-                                   text_of(profile, sources->tool[row]))
+                                   text_of(profile, sources->tool[row]), sources->windows[row])
                               ->sums;
+    reduce_files(profile, aggregate);
     for (row_id row = 0; row < profile->threads.count; row++)
         of_thread[row] = sums[profile->processes.source[profile->threads.process[row]]];
     for (row_id row = 0; row < profile->work.count; row++) {
@@ -101,6 +103,7 @@ void conclude_recorded(struct aggregate *aggregate, struct result *result) {
                                             {"format", COLUMN_TEXT},
                                             {"tool", COLUMN_TEXT},
                                             LAYERS(LAYER_COLUMN)};
+    conclude_files(aggregate, result);
     recorded_list captures = sorted_groups(aggregate, recorded);
     struct table *table = result_table(result, "recorded", NULL, columns);
     table->layout = LAYOUT_HIDDEN;
@@ -114,8 +117,13 @@ void conclude_recorded(struct aggregate *aggregate, struct result *result) {
             table_int(table, capture->sums[i]);
             add_to(&all[i], capture->sums[i]);
         }
+        OWNED char *what = capture->windows > 1
+                               ? format_string("%s and %s later %s", path_name(capture->path),
+                                               show_count(capture->windows - 1).text,
+                                               plural(capture->windows - 1, "window", "windows"))
+                               : copy_string(path_name(capture->path ?: ""));
         if (captures.count <= MOST_LISTED)
-            introduce(result, path_name(capture->path ?: ""), capture->format, capture->sums);
+            introduce(result, what, capture->format, capture->sums);
     }
     if (captures.count > MOST_LISTED) {
         OWNED char *count = format_string("%zu captures", captures.count);

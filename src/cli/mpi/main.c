@@ -13,19 +13,20 @@ static int process_count(void) {
     return count;
 }
 
-// Each file, largest first, goes to the process with the least to read so far.
+// Each timeline, largest first, goes to the process with the least to read so far.
 static struct pass *share_out(const struct pass *pass, int processes) {
     struct pass *shares = NEW(struct pass, (size_t)processes);
     OWNED int64_t *bytes = NEW(int64_t, (size_t)processes);
+    int least = 0;
     VEC_EACH(file, &pass->files) {
-        int least = 0;
-        for (int process = 1; process < processes; process++)
+        bool is_first = file == pass->files.items || file->leader != file[-1].leader;
+        for (int process = 0; is_first && process < processes; process++)
             least = bytes[process] < bytes[least] ? process : least;
-        bytes[least] += file->bytes + 1;
+        bytes[least] += is_first ? file->bytes + 1 : 0;
         vec_push(&shares[least].files, *file);
     }
     for (int process = 0; process < processes; process++)
-        shares[process].is_survey = pass->is_survey;
+        shares[process].purpose = pass->purpose;
     return shares;
 }
 
@@ -44,7 +45,7 @@ static void lead_pass(const struct request *request, struct pass *pass) {
     pass_run(request, pass);
     for (int process = 1; process < processes; process++) {
         receive_aggregate(&pass->contents, process);
-        receive_aggregate(pass->is_survey ? &pass->names : &pass->answer, process);
+        receive_aggregate(pass_result(pass), process);
     }
     for (int process = 0; process < processes; process++)
         pass_free(&shares[process]);
@@ -71,7 +72,7 @@ static int follow(int argc, char **argv) {
         receive_aggregate(&share.names, 0);
         pass_run(&request, &share);
         send_aggregate(&share.contents);
-        send_aggregate(share.is_survey ? &share.names : &share.answer);
+        send_aggregate(pass_result(&share));
     }
 }
 

@@ -31,11 +31,11 @@ static void receive_bytes(struct text *bytes, int process) {
     }
 }
 
-// Whether it is a survey; then each file's struct, and its path.
+// Its purpose; then each file's struct, and its path.
 void send_share(const struct pass *share, int process) {
     SCOPED(text_free) struct text message = {0};
     if (share) {
-        text_add_char(&message, (char)share->is_survey);
+        text_add_char(&message, (char)share->purpose);
         VEC_EACH(file, &share->files) {
             text_append(&message, (const char *)file, sizeof *file);
             text_append(&message, file->path, strlen(file->path) + 1);
@@ -48,7 +48,7 @@ bool receive_share(struct pass *share, struct text *message) {
     receive_bytes(message, 0);
     if (message->length == 0)
         return false;
-    share->is_survey = message->bytes[0];
+    share->purpose = (enum pass_purpose)message->bytes[0];
     for (const char *at = message->bytes + 1; at < message->bytes + message->length;) {
         struct pass_file file;
         memcpy(&file, at, sizeof file);

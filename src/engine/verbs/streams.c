@@ -18,6 +18,6 @@ const struct verb streams_verb = {
     .examples = "gpuscope streams trace.json.gz\n"
                 "gpuscope streams run.sqlite --device 0 --step 3",
     .flags = VERB_FILTERS | VERB_TIMELINE,
-    .parts = 0,
+    .parts = PART_CALLS, // to know lost work from idle time
     .answer = answer,
 };

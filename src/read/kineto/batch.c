@@ -28,7 +28,7 @@ static const struct {
     {"gpu_user_annotation", CATEGORY_IGNORED},
     {"cuda_event", CATEGORY_IGNORED},
     {"overhead", CATEGORY_OVERHEAD},
-    {"trace", CATEGORY_IGNORED},
+    {"trace", CATEGORY_WINDOW},
 };
 
 #define THREAD_FIELDS (BIT(PID) | BIT(TID))
@@ -36,7 +36,7 @@ static const struct {
 #define CONFIG_FIELDS (BIT(GRID) | BIT(BLOCK) | BIT(REGISTERS) | BIT(SHARED))
 #define COLLECTIVE_FIELDS                                                                          \
     (BIT(COLLECTIVE) | BIT(GROUP) | BIT(GROUP_RANKS) | BIT(GROUP_SIZE) | BIT(ELEMENTS_IN) |        \
-     BIT(ELEMENTS_OUT) | BIT(DTYPE))
+     BIT(ELEMENTS_OUT) | BIT(DTYPE) | BIT(GROUP_SEQUENCE))
 #define INPUT_FIELDS                                                                               \
     (BIT(SHAPES) | BIT(OLD_SHAPES) | BIT(TYPES) | BIT(STRIDES) | BIT(VALUES) | BIT(STACK))
 
@@ -52,6 +52,7 @@ void batch_reset(struct batch *batch) {
     batch->records.count = 0;
     batch->tally = (struct tally){.first_start = INT64_MAX};
     batch->unknown_category = NO_STRING;
+    memset(batch->last_pid, 0, sizeof batch->last_pid);
     if (batch->key_bytes > MOST_KEY_BYTES) {
         pool_free(&batch->keys);
         batch->key_bytes = batch->categories.count = batch->meanings.count = 0;
@@ -186,7 +187,8 @@ static bool fill_record(struct batch *batch, const struct event *event, struct r
         record->allocated = event_number(event, FIELD_ALLOCATED, 0);
         record->reserved = event_number(event, FIELD_RESERVED, 0);
         record->place = pack(batch, event, THREAD_FIELDS, THREAD_PURPOSE);
-        record->detail = pack(batch, event, BIT(MEMORY_KIND) | BIT(MEMORY_DEVICE), MEMORY_PURPOSE);
+        record->detail =
+            pack(batch, event, BIT(PID) | BIT(MEMORY_KIND) | BIT(MEMORY_DEVICE), MEMORY_PURPOSE);
         return true;
     default:
         record->id = event_number(event, FIELD_CORRELATION, 0);
@@ -195,6 +197,31 @@ static bool fill_record(struct batch *batch, const struct event *event, struct r
         record->detail = pack_if_any(batch, event, CONFIG_FIELDS | COLLECTIVE_FIELDS, WORK_PURPOSE);
         return true;
     }
+}
+
+// Which process a file holds must not depend on the parts that are read.
+static void add_process(struct batch *batch, const struct event *event, enum category category) {
+    __typeof__(*batch->last_pid) *last = &batch->last_pid[category == CATEGORY_CALL];
+    struct json_span pid = event->fields[FIELD_PID];
+    size_t length = event->present & BIT(PID) ? (size_t)(pid.end - pid.start) : 0;
+    if (length == 0 || (length == last->length && memcmp(last->text, pid.start, length) == 0))
+        return;
+    last->length = length <= sizeof last->text ? length : 0;
+    memcpy(last->text, pid.start, last->length);
+    vec_push(&batch->records,
+             (struct record){.id = category,
+                             .category = CATEGORY_PROCESS,
+                             .detail = pack(batch, event, BIT(PID), PROCESS_PURPOSE)});
+}
+
+// Only a merged trace, whose pids have labels, can hold several windows of one process.
+static void add_window(struct batch *batch, const struct event *event, struct record record) {
+    if (!is_usable_time(record.start, record.duration) ||
+        !field_starts_with(event, FIELD_PID, "\"[") ||
+        !field_starts_with(event, FIELD_NAME, "\"PyTorch Profiler"))
+        return;
+    record.detail = pack(batch, event, BIT(PID), PROCESS_PURPOSE);
+    vec_push(&batch->records, record);
 }
 
 void batch_add(struct batch *batch, const struct event *event) {
@@ -211,6 +238,10 @@ void batch_add(struct batch *batch, const struct event *event) {
     record.start = event_number(event, FIELD_START, MICROSECONDS);
     if (category != CATEGORY_MEMORY)
         record.duration = event_number(event, FIELD_DURATION, MICROSECONDS);
+    if (UNLIKELY(category == CATEGORY_WINDOW)) {
+        add_window(batch, event, record);
+        return;
+    }
     if (UNLIKELY(!is_usable_time(record.start, record.duration))) {
         batch->tally.untimed[category]++;
         return;
@@ -229,5 +260,7 @@ void batch_add(struct batch *batch, const struct event *event) {
                                    : NO_STRING;
         }
         vec_push(&batch->records, record);
+    } else if (category <= CATEGORY_PYTHON) {
+        add_process(batch, event, category);
     }
 }

@@ -18,7 +18,9 @@ enum category {
     CATEGORY_SYNC,
     CATEGORY_OVERHEAD,
     CATEGORY_MEMORY,
-    CATEGORY_LABEL, // a thread's or a process's name
+    CATEGORY_LABEL,   // a thread's or a process's name
+    CATEGORY_PROCESS, // stands for a host event that is not wanted; the id is that one's category
+    CATEGORY_WINDOW,  // the time in which the profiler was on
     CATEGORY_COUNT,
 };
 
@@ -33,6 +35,7 @@ enum purpose {
     MEMORY_PURPOSE,
     SYNC_PURPOSE,
     LABEL_PURPOSE,
+    PROCESS_PURPOSE,
 };
 
 // The ids are in the batch's `keys`: `name` is JSON text, and the others are packed fields.
@@ -59,6 +62,10 @@ struct batch {
     VEC(struct record) records;
     struct tally tally;
     string_id unknown_category; // the first
+    struct {
+        char text[32];
+        size_t length;
+    } last_pid[2]; // of the unwanted ranges, and of the unwanted calls
 
     // These outlive a piece, so that a name is looked at only once.
     unsigned parts;

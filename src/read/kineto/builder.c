@@ -14,6 +14,8 @@ void builder_free(struct builder *builder) {
     vec_free(&builder->meanings);
     vec_free(&builder->call_details);
     vec_free(&builder->labels);
+    vec_free(&builder->merged_ranks);
+    vec_free(&builder->windows);
     text_free(&builder->key);
     text_free(&builder->scratch);
 }
@@ -70,7 +72,7 @@ static void add_work(struct builder *builder, struct batch *batch, const struct 
     work->name[row] = name.name;
     work->stream[row] = place.row;
     work->graph[row] = place.graph;
-    work->correlation[row] = record->id;
+    work->correlation[row] = record->id ?: UNKNOWN; // ROCm writes 0 where it lacks one
     work->config[row] = detail.row;
     work->collective[row] = detail.other;
     work->bytes[row] = record->bytes < 0 ? UNKNOWN : record->bytes;
@@ -78,14 +80,22 @@ static void add_work(struct builder *builder, struct batch *batch, const struct 
     work->host_memory[row] = name.host_memory;
 }
 
+static void note_caller(struct builder *builder, row_id process) {
+    builder->has_several_callers |= builder->caller && builder->caller != process + 1;
+    builder->caller = process + 1;
+}
+
 static void add_call(struct builder *builder, struct batch *batch, const struct record *record) {
     if (record->detail && record->id != UNKNOWN) {
         struct meaning detail = DETAIL_OF(record);
-        vec_push(&builder->call_details,
-                 (struct call_detail){record->id, record->bytes, detail.row, detail.kind});
+        vec_push(&builder->call_details, (struct call_detail){record->id, record->bytes, detail.row,
+                                                              PLACE_OF(record).row, detail.kind});
     }
-    if (!(batch->parts & PART_CALLS))
+    if (!(batch->parts & PART_CALLS)) {
+        row_id thread = PLACE_OF(record).row;
+        note_caller(builder, builder->profile->threads.process[thread]);
         return;
+    }
     struct calls *calls = &builder->profile->calls;
     row_id row = add_row(builder->profile, calls);
     calls->start[row] = record->start;
@@ -180,6 +190,11 @@ void builder_take(void *context, struct batch *batch) {
             add_overhead(builder, batch, record);
         else if (record->category == CATEGORY_MEMORY)
             add_allocation(builder, batch, record);
+        else if (record->category == CATEGORY_PROCESS && record->id == CATEGORY_CALL)
+            note_caller(builder, DETAIL_OF(record).row);
+        else if (record->category == CATEGORY_WINDOW)
+            vec_push(&builder->windows, (struct window){DETAIL_OF(record).row, record->start,
+                                                        record->start + record->duration});
         else
             DETAIL_OF(record);
         if (UNLIKELY(record->arguments))

@@ -17,13 +17,25 @@ struct meaning {
 // What a ROCm call says about the work that it starts.
 struct call_detail {
     int64_t correlation, bytes;
-    row_id config;
+    row_id config, thread;
     bool counts_work_items;
 };
 
 struct label {
     int64_t pid, tid; // the tid is UNKNOWN for a process
     string_id name;
+};
+
+// A rank of a merged trace, whose pids all start with a label such as "[TP01-DP00]".
+struct merged_rank {
+    row_id process;
+    int64_t pid;      // the host's
+    int64_t order[3]; // its pipeline stage, its own number and its replica
+};
+
+struct window {
+    row_id process;
+    int64_t start, end;
 };
 
 struct builder {
@@ -37,6 +49,10 @@ struct builder {
     struct string_pool input_keys, collective_keys;
     VEC(struct call_detail) call_details;
     VEC(struct label) labels;
+    VEC(struct merged_rank) merged_ranks;
+    VEC(struct window) windows;
+    row_id caller; // the process whose calls were not read, plus one
+    bool has_several_callers;
     struct text key, scratch;
 };
 
@@ -53,3 +69,6 @@ void builder_free(struct builder *builder);
 // Decodes a key from batch.c, by the purpose in its first byte, or else a name.
 struct meaning decode_key(struct builder *builder, const char *key, size_t length,
                           enum category category);
+
+// Gives the ranks of a merged trace their pids, numbers and windows.
+void finish_merged_ranks(struct builder *builder);

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/number.h"
+#include "base/sort.h"
 #include "read/kineto/builder.h"
 
 // Windows builds escape nothing, so "lib\torch\nn\x.py(4): f" can be valid JSON by accident.
@@ -39,13 +40,48 @@ static string_id field_string(struct builder *builder, const struct event *event
     return *text && !equals(text, "null") ? profile_string(builder->profile, text) : NO_STRING;
 }
 
-// For a pid or tid, which may be any text.
+// The length of "[TP01-DP00]" in "[TP01-DP00] 700", or 0.
+static size_t label_length(const char *pid) {
+    const char *end = *pid == '[' ? strstr(pid, "] ") : NULL;
+    return end ? (size_t)(end + 1 - pid) : 0;
+}
+
+// For a pid or tid, which may be any text. All pids with one label are one process.
 static int64_t identity(struct builder *builder, const struct event *event, enum field field) {
     int64_t number = event_number(event, field, 0);
     const char *text = field_text(builder, event, field);
     if (number >= LOWEST_REAL_ID || !*text)
         return number;
-    return LOWEST_REAL_ID - 1 - (int64_t)(hash_bytes(text, strlen(text)) >> 4);
+    size_t length = field == FIELD_PID && label_length(text) ? label_length(text) : strlen(text);
+    return LOWEST_REAL_ID - 1 - (int64_t)(hash_bytes(text, length) >> 4);
+}
+
+static int64_t number_after(const char *label, const char *word) {
+    const char *at = strstr(label, word);
+    int64_t number;
+    at = at ? at + strcspn(at, "0123456789") : NULL;
+    return at && parse_scaled(at, at + strspn(at, "0123456789"), 0, &number) ? number : UNKNOWN;
+}
+
+// NULL unless the event's pid has a label.
+static struct merged_rank *merged_rank_of(struct builder *builder, const struct event *event) {
+    struct profile *profile = builder->profile;
+    size_t length = label_length(field_text(builder, event, FIELD_PID));
+    if (length == 0)
+        return NULL;
+    row_id process = registry_process(&builder->registry, identity(builder, event, FIELD_PID));
+    size_t index = PARTITION_POINT(i, 0, builder->merged_ranks.count,
+                                   builder->merged_ranks.items[i].process < process);
+    if (index == builder->merged_ranks.count) {
+        profile->processes.name[process] = profile_bytes(profile, builder->scratch.bytes, length);
+        const char *label = text_of(profile, profile->processes.name[process]);
+        vec_push(&builder->merged_ranks,
+                 (struct merged_rank){process,
+                                      UNKNOWN,
+                                      {number_after(label, "PP"), number_after(label, "["),
+                                       number_after(label, "DP")}});
+    }
+    return &builder->merged_ranks.items[index];
 }
 
 // 7 from 7, "7", "stream 7" and "0x7".
@@ -65,13 +101,29 @@ static int64_t trailing_number(struct builder *builder, const struct event *even
     return parse_scaled(start, end, 0, &number) ? number : UNKNOWN;
 }
 
+static row_id decode_process(struct builder *builder, const struct event *event) {
+    struct merged_rank *rank = merged_rank_of(builder, event);
+    int64_t pid =
+        rank ? trailing_number(builder, event, FIELD_PID) : identity(builder, event, FIELD_PID);
+    if (rank) {
+        rank->pid = max_i64(rank->pid, pid);
+        return rank->process;
+    }
+    row_id process = registry_process(&builder->registry, pid);
+    if (pid < LOWEST_REAL_ID)
+        builder->profile->processes.name[process] = field_string(builder, event, FIELD_PID);
+    return process;
+}
+
+static row_id device_numbered(struct builder *builder, const struct event *event, int64_t number) {
+    const struct merged_rank *rank = merged_rank_of(builder, event);
+    return registry_device(&builder->registry, rank ? rank->process : NO_ROW, number);
+}
+
 static row_id decode_thread(struct builder *builder, const struct event *event) {
     struct profile *profile = builder->profile;
-    int64_t pid = identity(builder, event, FIELD_PID), tid = identity(builder, event, FIELD_TID);
-    row_id process = registry_process(&builder->registry, pid);
-    row_id thread = registry_thread(&builder->registry, process, tid);
-    if (pid < LOWEST_REAL_ID)
-        profile->processes.name[process] = field_string(builder, event, FIELD_PID);
+    int64_t tid = identity(builder, event, FIELD_TID);
+    row_id thread = registry_thread(&builder->registry, decode_process(builder, event), tid);
     if (tid < LOWEST_REAL_ID)
         profile->threads.name[thread] = field_string(builder, event, FIELD_TID);
     return thread;
@@ -81,7 +133,7 @@ static row_id decode_device(struct builder *builder, const struct event *event) 
     int64_t number = trailing_number(builder, event, FIELD_DEVICE);
     if (number == UNKNOWN)
         number = trailing_number(builder, event, FIELD_PID);
-    return registry_device(&builder->registry, NO_ROW, number);
+    return device_numbered(builder, event, number);
 }
 
 static int64_t stream_number(struct builder *builder, const struct event *event) {
@@ -130,7 +182,8 @@ static row_id decode_collective(struct builder *builder, const struct event *eve
                               field_string(builder, event, FIELD_DTYPE),
                               amount(event, FIELD_GROUP_SIZE),
                               amount(event, FIELD_ELEMENTS_IN),
-                              amount(event, FIELD_ELEMENTS_OUT)};
+                              amount(event, FIELD_ELEMENTS_OUT),
+                              amount(event, FIELD_GROUP_SEQUENCE)};
     row_id row = pool_intern(&builder->collective_keys, values, sizeof values) - 1;
     if (row == set->count) {
         add_row(builder->profile, collectives);
@@ -141,17 +194,31 @@ static row_id decode_collective(struct builder *builder, const struct event *eve
         set->group_size[row] = values[4];
         set->elements_in[row] = values[5];
         set->elements_out[row] = values[6];
+        set->sequence[row] = values[7];
     }
     return row;
+}
+
+// Tools that rewrite a trace may quote the sizes, or the whole array.
+static string_id field_sizes(struct builder *builder, const struct event *event, enum field field) {
+    const char *text = field_text(builder, event, field);
+    if (*text != '[' || text[strspn(text, "[],\"0123456789- ")] || strstr(text, "\"\""))
+        return field_string(builder, event, field);
+    char *bytes = builder->scratch.bytes;
+    size_t length = 0;
+    for (; *text; text++)
+        if (*text != '"' && *text != ' ')
+            bytes[length++] = *text;
+    return profile_bytes(builder->profile, bytes, length);
 }
 
 static row_id decode_inputs(struct builder *builder, const struct event *event) {
     struct inputs *set = &builder->profile->inputs;
     enum field shapes = event->present & BIT(SHAPES) ? FIELD_SHAPES : FIELD_OLD_SHAPES;
     const uint32_t values[] = {
-        field_string(builder, event, shapes),        field_string(builder, event, FIELD_TYPES),
-        field_string(builder, event, FIELD_STRIDES), field_string(builder, event, FIELD_VALUES),
-        field_string(builder, event, FIELD_STACK),   decode_collective(builder, event)};
+        field_sizes(builder, event, shapes),        field_string(builder, event, FIELD_TYPES),
+        field_sizes(builder, event, FIELD_STRIDES), field_string(builder, event, FIELD_VALUES),
+        field_string(builder, event, FIELD_STACK),  decode_collective(builder, event)};
     row_id row = pool_intern(&builder->input_keys, values, sizeof values) - 1;
     if (row == set->count) {
         add_row(builder->profile, inputs);
@@ -189,7 +256,8 @@ static struct meaning decode_sync(struct builder *builder, const struct event *e
 
 static void decode_label(struct builder *builder, const struct event *event) {
     bool is_thread = equals(field_text(builder, event, FIELD_NAME), "thread_name");
-    if (is_thread || equals(field_text(builder, event, FIELD_NAME), "process_name"))
+    if (is_thread || (equals(field_text(builder, event, FIELD_NAME), "process_name") &&
+                      !label_length(field_text(builder, event, FIELD_PID))))
         vec_push(&builder->labels,
                  (struct label){identity(builder, event, FIELD_PID),
                                 is_thread ? identity(builder, event, FIELD_TID) : UNKNOWN,
@@ -242,6 +310,9 @@ struct meaning decode_key(struct builder *builder, const char *key, size_t lengt
     case THREAD_PURPOSE:
         meaning.row = decode_thread(builder, &event);
         break;
+    case PROCESS_PURPOSE:
+        meaning.row = decode_process(builder, &event);
+        break;
     case STREAM_PURPOSE:
         meaning.row = registry_stream(&builder->registry, decode_device(builder, &event),
                                       stream_number(builder, &event));
@@ -262,8 +333,7 @@ struct meaning decode_key(struct builder *builder, const char *key, size_t lengt
     case MEMORY_PURPOSE:
         if (event_number(&event, FIELD_MEMORY_KIND, 0) != CPU_MEMORY &&
             amount(&event, FIELD_MEMORY_DEVICE) != UNKNOWN)
-            meaning.row =
-                registry_device(&builder->registry, NO_ROW, amount(&event, FIELD_MEMORY_DEVICE));
+            meaning.row = device_numbered(builder, &event, amount(&event, FIELD_MEMORY_DEVICE));
         break;
     case SYNC_PURPOSE:
         return decode_sync(builder, &event);

@@ -18,7 +18,7 @@
     X(COLLECTIVE, "Collective name") X(GROUP, "Process Group Name")                                \
     X(GROUP_RANKS, "Process Group Ranks") X(GROUP_SIZE, "Group size")                              \
     X(ELEMENTS_IN, "In msg nelems") X(ELEMENTS_OUT, "Out msg nelems") X(DTYPE, "dtype")            \
-    X(SYNC_KIND, "cuda_sync_kind") X(WAIT_STREAM, "wait_on_stream")                                \
+    X(GROUP_SEQUENCE, "Seq") X(SYNC_KIND, "cuda_sync_kind") X(WAIT_STREAM, "wait_on_stream")                                \
     X(WAIT_RECORD, "wait_on_cuda_event_record_corr_id")                                            \
     X(MEMORY_KIND, "Device Type") X(MEMORY_DEVICE, "Device Id") X(ADDRESS, "Addr")                 \
     X(MEMORY_BYTES, "Bytes") X(ALLOCATED, "Total Allocated") X(RESERVED, "Total Reserved")

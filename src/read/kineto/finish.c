@@ -55,13 +55,22 @@ static row_id completed_config(struct profile *profile, row_id own,
     return profile_config(profile, &config);
 }
 
+static uint64_t id_key(const struct profile *profile, row_id process, int64_t correlation) {
+    return (uint64_t)correlation +
+           (profile->sources.ids_are_per_process[0] ? (uint64_t)process << 44 : 0);
+}
+
 static void apply_call_details(struct builder *builder) {
-    struct work *work = &builder->profile->work;
+    struct profile *profile = builder->profile;
+    struct work *work = &profile->work;
     SCOPED(map_free) struct map by_correlation = {0};
-    for (uint32_t i = 0; i < builder->call_details.count; i++)
-        *map_at(&by_correlation, (uint64_t)builder->call_details.items[i].correlation) = i;
+    VEC_EACH(call, &builder->call_details)
+        *map_at(&by_correlation,
+                id_key(profile, profile->threads.process[call->thread], call->correlation)) =
+            (uint32_t)(call - builder->call_details.items);
     for (row_id row = 0; row < work->count && builder->call_details.count > 0; row++) {
-        uint32_t index = map_get(&by_correlation, (uint64_t)work->correlation[row]);
+        row_id process = profile->devices.process[work_device(profile, row)];
+        uint32_t index = map_get(&by_correlation, id_key(profile, process, work->correlation[row]));
         if (index == MAP_ABSENT)
             continue;
         const struct call_detail *call = &builder->call_details.items[index];
@@ -138,12 +147,17 @@ static void count_losses(const struct builder *builder) {
 void builder_finish(struct builder *builder) {
     struct profile *profile = builder->profile;
     settle_events_at_zero(builder);
-    apply_call_details(builder);
     apply_labels(builder);
+    finish_merged_ranks(builder);
+    apply_call_details(builder);
+    for (row_id row = 0; !builder->has_several_callers && row < profile->devices.count; row++)
+        if (profile->devices.process[row] == NO_ROW)
+            profile->devices.process[row] = builder->caller - 1;
     order_by_number(profile, SET_processes, profile->processes.source, 1, &profile->processes.pid);
     order_by_number(profile, SET_threads, profile->threads.process, profile->processes.count,
                     &profile->threads.tid);
-    order_by_number(profile, SET_devices, profile->devices.source, 1, &profile->devices.number);
+    order_by_number(profile, SET_devices, profile->devices.process, profile->processes.count,
+                    &profile->devices.number);
     order_by_number(profile, SET_streams, profile->streams.device, profile->devices.count,
                     &profile->streams.number);
     if (builder->tally.first_start != INT64_MAX)

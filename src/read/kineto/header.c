@@ -1,5 +1,7 @@
 #include "read/kineto/header.h"
 
+#include "read/format.h"
+
 #include "codec/json_mend.h"
 #include "codec/json_tree.h"
 
@@ -107,7 +109,7 @@ static void read_rank(struct header *header, struct profile *profile) {
     const struct json *job = header_member(header, "distributedInfo");
     int64_t rank = json_integer(json_member(job, "rank"));
     profile->sources.world_size[0] = positive(job, "world_size", NULL);
-    if (rank < 0)
+    if (rank < 0 || profile->sources.ids_are_per_process[0]) // a merged trace has its first rank's
         return;
     if (profile->processes.count == 0) {
         row_id process = add_row(profile, processes);
@@ -123,6 +125,7 @@ bool read_header(const struct text *text, struct profile *profile) {
     header.tree = json_parse(text->bytes, text->length, &header.arena, &ignored);
     read_devices(&header, profile);
     read_rank(&header, profile);
+    source_set_host(profile, json_string(header_member(&header, "host_name")));
     int64_t base = json_integer(header_member(&header, "baseTimeNanoseconds"));
     profile->sources.base_time[0] = base > 0 && base < LATEST_TIME ? base : 0;
     arena_free(&header.arena);

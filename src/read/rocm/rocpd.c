@@ -284,9 +284,4 @@ static bool recognize(struct input *input) {
            !input_has_table(input, "rocpd_op");
 }
 
-// A run that was written both as a database and as CSV is read once.
-static char *set_name(struct input *input) {
-    return input->in_folder ? run_prefix(input->path) : NULL;
-}
-
-const struct format rocpd_format = {"rocpd database", recognize, read_database, set_name};
+const struct format rocpd_format = {"rocpd database", recognize, read_database};
