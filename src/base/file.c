@@ -3,10 +3,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/sort.h"
 #include "base/temporary.h"
 #include "base/text.h"
 
@@ -68,6 +70,46 @@ bool list_folder(const char *path, struct arena *arena, word_list *paths, struct
     return true;
 }
 
+static int compare_paths(const void *left, const void *right) {
+    return strcmp(path_name(*(const char *const *)left), path_name(*(const char *const *)right));
+}
+
+static int compare_versions(const void *left, const void *right) {
+    return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+bool list_with_prefix(const char *prefix, struct arena *arena, word_list *paths,
+                      struct error *error) {
+    enum { WORTH_KEEPING = 64 };
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct {
+        struct stat status;
+        word_list paths; // in the order of their bytes
+        struct arena arena;
+    } last;
+    OWNED char *folder = path_folder(prefix);
+    const char *start = path_name(prefix);
+    struct stat status = {0};
+    bool done = true;
+    pthread_mutex_lock(&lock);
+    if (stat(folder, &status) != 0 || last.paths.count < WORTH_KEEPING ||
+        status.st_dev != last.status.st_dev || status.st_ino != last.status.st_ino ||
+        memcmp(&status.st_ctim, &last.status.st_ctim, sizeof status.st_ctim) != 0) {
+        arena_free(&last.arena);
+        last.paths.count = 0;
+        last.status = status;
+        done = list_folder(folder, &last.arena, &last.paths, error);
+        vec_sort(&last.paths, compare_paths);
+    }
+    const char **all = last.paths.items;
+    for (size_t i = PARTITION_POINT(k, 0, last.paths.count, strcmp(path_name(all[k]), start) < 0);
+         i < last.paths.count && starts_with(path_name(all[i]), start); i++)
+        vec_push(paths, arena_format(arena, "%s%s", prefix, path_name(all[i]) + strlen(start)));
+    pthread_mutex_unlock(&lock);
+    vec_sort(paths, compare_versions);
+    return done;
+}
+
 char *cache_folder(const char *name, struct error *error) {
     const char *root = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     char *path;
@@ -107,7 +149,7 @@ bool write_all(int descriptor, const void *bytes, size_t length) {
 }
 
 bool flush_all(FILE *stream) {
-    return fflush(stream) == 0 && !ferror(stream);
+    return (fflush(stream) == 0 && !ferror(stream)) || (stream == stdout && errno == EPIPE);
 }
 
 static FILE *create_beside(struct output_file *file) {

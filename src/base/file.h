@@ -23,13 +23,17 @@ size_t plain_name_length(const char *path);
 bool plain_name_ends_with(const char *path, const char *suffix);
 // Adds the paths of a folder's entries, sorted by name, without the hidden ones.
 bool list_folder(const char *path, struct arena *arena, word_list *paths, struct error *error);
+// The same for those whose paths start with `prefix`. Asking for each rank of a large folder in
+// turn lists it only once.
+bool list_with_prefix(const char *prefix, struct arena *arena, word_list *paths,
+                      struct error *error);
 // Creates $XDG_CACHE_HOME/gpuscope/`name`, private to the user. The caller frees the path.
 char *cache_folder(const char *name, struct error *error);
 // Writes all of it, or fails with errno set.
 bool write_all(int descriptor, const void *bytes, size_t length);
 
 // Fails with errno set if this or any earlier write to the stream failed. Call it right after the
-// writing, while errno still holds the cause.
+// writing, while errno still holds the cause. A reader of standard output may leave, as `head` does.
 bool flush_all(FILE *stream);
 
 // A file that is written under a temporary name and renamed once it is complete.

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "base/file.h"
 #include "base/temporary.h"
 #include "cli/help.h"
 #include "cli/parse.h"
@@ -31,7 +32,7 @@ static void handle_signals(void) {
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         handle_unless_ignored(endings[i], end_tidily, (int)SA_RESETHAND);
-    // The failed write is then reported like any other.
+    // The write then fails like any other.
     handle_unless_ignored(SIGPIPE, carry_on, SA_RESTART);
     handle_unless_ignored(SIGXFSZ, carry_on, SA_RESTART);
 }
@@ -54,7 +55,7 @@ int run_command_line(int argc, char **argv,
         puts("gpuscope " GPUSCOPE_VERSION);
     else
         print_help(argc > 1 ? stdout : stderr, request.verb);
-    if (fflush(stdout) != 0) {
+    if (!flush_all(stdout)) {
         error_system(&error, "cannot write");
         return report_error(&error);
     }

@@ -191,6 +191,18 @@ bool csv_next(struct csv *csv) {
     return false;
 }
 
+void csv_join_fields(struct csv *csv, int first, size_t count) {
+    struct csv_field *field = &csv->fields.items[first], *last = field + count - 1;
+    for (struct csv_field *part = field; part < last; part++) {
+        char *end = part->text + part->length;
+        char *mark = memchr(end, csv->delimiter, (size_t)(part[1].text - end));
+        *end = mark ? ' ' : csv->delimiter;
+    }
+    field->length = (size_t)(last->text + last->length - field->text);
+    csv->fields.count -= count - 1;
+    memmove(field + 1, last + 1, (csv->fields.count - (size_t)first - 1) * sizeof *field);
+}
+
 static bool row_has_all(const struct csv *csv, const char *const *names) {
     bool found = true;
     for (; found && *names; names++) {

@@ -1,6 +1,7 @@
 #include "engine/load.h"
 
 #include "engine/job.h"
+#include "engine/verb.h"
 #include "model/schema.h"
 
 bool load_listed(struct capture_list *list, const struct request *request, unsigned parts,

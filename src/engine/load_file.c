@@ -28,7 +28,7 @@ static bool load_through_cache(const struct format *format, struct input *input,
                                struct error *error) {
     OWNED char *set_name = format->set_name ? format->set_name(input) : NULL;
     struct cached_capture capture = {input->path, input->head, input->head_length,
-                                     stream_is_compressed(input->stream), set_name != NULL};
+                                     stream_is_compressed(input->stream), set_name};
     SCOPED(cache_slot_free) struct cache_slot slot = cache_slot_of(&capture);
     if (cache_fetch(&slot, options.parts, options.threads, profile))
         return true;

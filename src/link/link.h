@@ -21,6 +21,7 @@ void profile_index(struct profile *profile);
 // The stages of those two, a file each.
 void order_events(struct profile *profile, unsigned threads);
 void link_ranges(struct profile *profile, unsigned threads);
+void shorten_crowded_stacks(struct profile *profile);
 void link_steps(struct profile *profile, unsigned parts);
 void adopt_devices(struct profile *profile);
 void classify_calls(struct profile *profile);

@@ -75,4 +75,3 @@ void end_steps_with_windows(struct profile *profile) {
         steps->end[step] = min_i64(steps->end[step], max_i64(own_end, set->start[row]));
     }
 }
-@sub #include "link/link.h"->#include "link/link.h"\n #include "link/steps.h"

@@ -35,6 +35,11 @@ void database_check_allocations(void) {
 static bool explain(sqlite3 *database, int status, const char *what, struct error *error) {
     if (status == SQLITE_NOMEM)
         out_of_memory();
+    if (status == SQLITE_INTERRUPT || status == SQLITE_TOOBIG)
+        return error_set(error,
+                         "cannot read %s: it is a view that makes far more than the file holds, "
+                         "which no recorder writes",
+                         what);
     bool damaged = status == SQLITE_CORRUPT || status == SQLITE_NOTADB;
     return error_set(error, "cannot read %s: %s%s", what, sqlite3_errmsg(database),
                      damaged ? "; " DATABASE_IS_DAMAGED : "");
@@ -56,28 +61,94 @@ static bool lacks_its_end(sqlite3 *database, const char *path) {
                                                         pragma_number(database, "PRAGMA page_size");
 }
 
-// A view that recurses may never end, and no recorder writes one.
-static int refuse_recursion(void *context, int action, const char *first, const char *second,
-                            const char *schema, const char *view) {
-    (void)context, (void)first, (void)second, (void)schema, (void)view;
+// No recorder writes a view that recurses, or that makes large values out of nothing.
+static int refuse_endless(void *context, int action, const char *first, const char *second,
+                          const char *schema, const char *view) {
+    static const char *const makers[] = {"zeroblob", "randomblob", "printf", "format"};
+    (void)context, (void)first, (void)schema;
+    for (size_t i = 0; action == SQLITE_FUNCTION && view && i < COUNT_OF(makers); i++)
+        if (sqlite3_stricmp(second, makers[i]) == 0)
+            return SQLITE_DENY;
     return action == SQLITE_RECURSIVE ? SQLITE_DENY : SQLITE_OK;
 }
 
-sqlite3 *database_open(const char *path, struct error *error) {
+enum { STEPS_PER_CHECK = 1000 };
+
+static int spend_steps(void *steps_left) {
+    return (*(int64_t *)steps_left -= STEPS_PER_CHECK) < 0;
+}
+
+static int compare_none(void *context, int length, const void *text, int other_length,
+                        const void *other) {
+    (void)context, (void)length, (void)text, (void)other_length, (void)other;
+    return 0;
+}
+
+// A view can join a few rows into billions. Reading all of a recorder's file takes a few steps of
+// SQLite's machine for each byte. The collation is unused: it frees the count with the connection.
+static void limit_work(sqlite3 *database, int64_t bytes) {
+    enum { STEPS_PER_BYTE = 50, FREE_BYTES = 200000, LONGEST_VALUE = 1 << 30 };
+    int64_t *steps_left = NEW(int64_t, 1);
+    *steps_left = (bytes + FREE_BYTES) * STEPS_PER_BYTE;
+    sqlite3_create_collation_v2(database, "steps_left", SQLITE_UTF8, steps_left, compare_none, free);
+    sqlite3_progress_handler(database, STEPS_PER_CHECK, spend_steps, steps_left);
+    sqlite3_limit(database, SQLITE_LIMIT_LENGTH, (int)min_i64(bytes + FREE_BYTES, LONGEST_VALUE));
+    sqlite3_set_authorizer(database, refuse_endless, NULL);
+}
+
+static int64_t bytes_beside(const char *path, const char *suffix) {
+    OWNED char *beside = format_string("%s%s", path, suffix);
+    return max_i64(written_bytes(beside), 0);
+}
+
+// A journal that is kept for the next transaction starts with zeros.
+static bool has_open_journal(const char *path) {
+    OWNED char *journal = format_string("%s-journal", path);
+    FILE *file = written_bytes(journal) > 0 ? fopen(journal, "re") : NULL;
+    bool is_open = file && fgetc(file) > 0;
+    if (file)
+        fclose(file);
+    return is_open;
+}
+
+// SQLite looks for a database's log beside the file that a link leads to.
+static bool check_side_files(const char *given, const char *path, struct error *error) {
+    if (has_open_journal(given) || has_open_journal(path))
+        return error_set(error,
+                         "cannot read the database: %s-journal shows that its writer was stopped, "
+                         "or still runs; `sqlite3 FILE .tables` undoes the unfinished part",
+                         path_name(path));
+    return bytes_beside(path, "-wal") > 0 || bytes_beside(given, "-wal") == 0 ||
+           error_set(error,
+                     "cannot read the database: it is a link, and its log %s-wal is not beside the "
+                     "file that it leads to; copy both into one folder with `cp -L`",
+                     given);
+}
+
+sqlite3 *database_open(const char *given, struct error *error) {
+    OWNED char *path = path_resolve(given) ?: copy_string(given);
+    if (!check_side_files(given, path, error))
+        return NULL;
     SCOPED(text_free) struct text uri = {0};
     text_add(&uri, *path == '/' ? "file://" : "file:./");
     for (const unsigned char *at = (const unsigned char *)path; *at; at++)
         text_format(&uri, isalnum(*at) || *at == '/' ? "%c" : "%%%02X", *at);
     // An immutable file needs no locks or side files; one with a log must be read with its log.
-    OWNED char *log = format_string("%s-wal", path);
-    bool has_log = path_exists(log);
-    text_add(&uri, has_log ? "?mode=ro" : "?immutable=1");
+    // Without a writer's index of that, an exclusive reader keeps its own in memory.
+    int64_t log_bytes = bytes_beside(path, "-wal");
+    bool has_log = log_bytes > 0, has_index = bytes_beside(path, "-shm") > 0;
+    text_add(&uri, !has_log    ? "?immutable=1"
+                   : has_index ? "?mode=ro&readonly_shm=1"
+                               : "?mode=ro&vfs=unix-none");
     sqlite3 *database = NULL;
     int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
     int status = sqlite3_open_v2(uri.bytes, &database, flags, NULL);
     if (status == SQLITE_OK) {
         sqlite3_db_config(database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-        sqlite3_set_authorizer(database, refuse_recursion, NULL);
+        sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+        limit_work(database, bytes_beside(path, "") + log_bytes);
+        if (has_log && !has_index)
+            sqlite3_exec(database, "PRAGMA locking_mode = EXCLUSIVE", NULL, NULL, NULL);
         status = sqlite3_exec(database, "SELECT 1 FROM sqlite_master LIMIT 1", NULL, NULL, NULL);
     }
     if (status != SQLITE_OK)

@@ -1,10 +1,11 @@
 // SQLite builds no index of its own on a virtual table, so joins would be quadratic. Instead a
-// column that is searched for a value more than once gets a hash index here.
+// column that is searched for a value more than once gets a hash index here, and a table that is
+// searched by time more than once gets a time index.
 #include "store/virtual_tables.h"
 
 #include "base/hash.h"
 #include "base/map.h"
-#include "store/view_rows.h"
+#include "store/time_index.h"
 
 struct column_index {
     unsigned searches;
@@ -16,12 +17,14 @@ struct virtual_table {
     sqlite3_vtab base;
     struct view_rows rows;
     struct column_index *indexes;
+    struct time_index *time_indexes; // by the column that they are grouped by; the last by none
 };
 
 struct cursor {
     sqlite3_vtab_cursor base;
     const bool *passes;
     const row_id *next; // an index's chain, or NULL to step through the rows
+    struct time_search by_time; // instead of either, if it has an index
     row_id row, end;
 };
 
@@ -52,6 +55,7 @@ static int connect_table(sqlite3 *database, void *selection, int count,
     struct virtual_table *table = NEW(struct virtual_table, 1);
     view_rows_open(&table->rows, view, selection);
     table->indexes = NEW(struct column_index, view->column_count);
+    table->time_indexes = NEW(struct time_index, view->column_count + 1);
     *base = &table->base;
     return SQLITE_OK;
 }
@@ -62,6 +66,9 @@ static int disconnect_table(sqlite3_vtab *base) {
         map_free(&table->indexes[i].first);
         free(table->indexes[i].next);
     }
+    for (size_t i = 0; i <= table->rows.view->column_count; i++)
+        time_index_free(&table->time_indexes[i]);
+    free(table->time_indexes);
     free(table->indexes);
     view_rows_close(&table->rows);
     free(table);
@@ -79,7 +86,54 @@ static double rows_per_value(const struct virtual_table *table, size_t column) {
     return rows / (ends_with(name, "name") || equals(name, "metric") ? 50 : 4) + 3;
 }
 
-// The plan's number is 0 for a scan, else 1 + the column that is searched.
+enum { BOUND_COUNT = 4, BY_TIME = 1 << 16 };
+// The letters of a plan's text, one for each value: the group's, then the bounds.
+static const char bound_letters[] = "gsSeE";
+
+// Which of bound_letters a constraint is, or -1.
+static int bound_of(const struct view *view, const struct sqlite3_index_constraint *constraint) {
+    const char *name = constraint->iColumn < 0 ? "" : view->columns[constraint->iColumn].name;
+    int op = constraint->op, first = equals(name, "start_ns") ? 1 : equals(name, "end_ns") ? 3 : -1;
+    if (op == SQLITE_INDEX_CONSTRAINT_EQ)
+        return equals(name, "rank") || equals(name, "pid") || equals(name, "tid") ? 0 : -1;
+    if (op == SQLITE_INDEX_CONSTRAINT_GE || op == SQLITE_INDEX_CONSTRAINT_GT)
+        return first;
+    return first > 0 && (op == SQLITE_INDEX_CONSTRAINT_LE || op == SQLITE_INDEX_CONSTRAINT_LT)
+               ? first + 1
+               : -1;
+}
+
+// It takes a bound on each side to leave few rows.
+static bool plan_by_time(const struct virtual_table *table, sqlite3_index_info *info, double best) {
+    enum { LIKELY_ROWS = 8 };
+    int found[BOUND_COUNT + 1] = {-1, -1, -1, -1, -1};
+    for (int i = 0; i < info->nConstraint; i++) {
+        int bound = bound_of(table->rows.view, &info->aConstraint[i]);
+        if (info->aConstraint[i].usable && bound >= 0 &&
+            (found[bound] < 0 ||
+             info->aConstraint[i].iColumn < info->aConstraint[found[bound]].iColumn))
+            found[bound] = i;
+    }
+    if (best <= LIKELY_ROWS || (found[1] < 0 && found[3] < 0) || (found[2] < 0 && found[4] < 0))
+        return false;
+    char letters[sizeof bound_letters] = {0};
+    for (int bound = 0, count = 0; bound <= BOUND_COUNT; bound++) {
+        if (found[bound] >= 0) {
+            letters[count++] = bound_letters[bound];
+            info->aConstraintUsage[found[bound]].argvIndex = count;
+        }
+    }
+    info->idxNum = BY_TIME + (found[0] < 0 ? (int)table->rows.view->column_count
+                                           : info->aConstraint[found[0]].iColumn);
+    info->idxStr = sqlite3_mprintf("%s", letters);
+    info->needToFreeIdxStr = true;
+    info->estimatedCost = LIKELY_ROWS;
+    info->estimatedRows = LIKELY_ROWS;
+    return true;
+}
+
+// The plan's number is 0 for a scan, BY_TIME + the column that groups the rows, or else 1 + the
+// column that is searched.
 static int plan(sqlite3_vtab *base, sqlite3_index_info *info) {
     const struct virtual_table *table = table_of(base);
     double best_rows = row_count(table) + 10.0;
@@ -96,6 +150,8 @@ static int plan(sqlite3_vtab *base, sqlite3_index_info *info) {
             best = i;
         }
     }
+    if (plan_by_time(table, info, best_rows))
+        return SQLITE_OK;
     if (best >= 0) {
         info->aConstraintUsage[best].argvIndex = 1;
         info->idxNum = info->aConstraint[best].iColumn + 1;
@@ -149,6 +205,28 @@ static void search(struct cursor *cursor, size_t column, bool is_text, sqlite3_v
     }
 }
 
+// Bounds are taken loosely, since SQLite itself compares the values again.
+static void search_by_time(struct cursor *cursor, size_t column, const char *letters,
+                           sqlite3_value **values) {
+    struct virtual_table *table = table_of(cursor->base.pVtab);
+    struct time_index *index = &table->time_indexes[column];
+    int64_t bounds[BOUND_COUNT + 1] = {0, INT64_MIN, INT64_MAX, INT64_MIN, INT64_MAX};
+    for (size_t i = 0; letters[i]; i++) {
+        int type = sqlite3_value_type(values[i]);
+        size_t bound = (size_t)(strchr(bound_letters, letters[i]) - bound_letters);
+        if (type == SQLITE_NULL)
+            cursor->end = 0;
+        if (type != SQLITE_INTEGER && type != SQLITE_FLOAT)
+            return;
+        bounds[bound] = sqlite3_value_int64(values[i]);
+    }
+    if (index->searches++ == 0)
+        return;
+    cursor->by_time = time_index_search(index, &table->rows, column, bounds[0],
+                                        (struct time_bounds){bounds[1], bounds[2], bounds[3], bounds[4]});
+    cursor->row = time_search_next(&cursor->by_time);
+}
+
 static void skip_hidden_rows(struct cursor *cursor) {
     while (cursor->row < cursor->end && !cursor->passes[cursor->row])
         cursor->row++;
@@ -159,7 +237,9 @@ static int start(sqlite3_vtab_cursor *base, int plan_number, const char *type, i
     struct cursor *cursor = (struct cursor *)base;
     struct virtual_table *table = table_of(base->pVtab);
     *cursor = (struct cursor){*base, view_rows_passing(&table->rows), .end = row_count(table)};
-    if (count > 0)
+    if (plan_number >= BY_TIME)
+        search_by_time(cursor, (size_t)(plan_number - BY_TIME), type, values);
+    else if (count > 0)
         search(cursor, (size_t)plan_number - 1, equals(type, "TEXT"), values[0]);
     skip_hidden_rows(cursor);
     return SQLITE_OK;
@@ -167,7 +247,9 @@ static int start(sqlite3_vtab_cursor *base, int plan_number, const char *type, i
 
 static int advance(sqlite3_vtab_cursor *base) {
     struct cursor *cursor = (struct cursor *)base;
-    cursor->row = cursor->next ? cursor->next[cursor->row] : cursor->row + 1;
+    cursor->row = cursor->by_time.index ? time_search_next(&cursor->by_time)
+                  : cursor->next        ? cursor->next[cursor->row]
+                                        : cursor->row + 1;
     skip_hidden_rows(cursor);
     return SQLITE_OK;
 }

@@ -5,20 +5,21 @@
 #include "base/map.h"
 #include "catalog/data_types.h"
 #include "link/time_split.h"
+#include "link/windows.h"
 
 // The first whose spelling a name holds is meant, so `reduce` follows the two that contain it.
 const struct operation operations[] = {
     {"all_reduce", {"allreduce", "crossdevicereduce"}, 2},
     {"reduce_scatter", {"reducescatter"}, 1},
     {"all_gather", {"allgather"}, 1},
-    {"alltoall", {"alltoall"}, 1},
+    {"alltoall", {"alltoall"}, 1, .has_uneven_sizes = true},
     {"broadcast", {"broadcast"}},
     {"reduce", {"reduce"}},
-    {"gather", {"gather"}, 1},
-    {"scatter", {"scatter"}, 1},
+    {"gather", {"gather"}, 1, .has_uneven_sizes = true},
+    {"scatter", {"scatter"}, 1, .has_uneven_sizes = true},
     {"barrier", {"barrier"}},
-    {"sendrecv", {"send", "recv"}, .is_point_to_point = true},
-    {"other"},
+    {"sendrecv", {"send", "recv"}, .is_point_to_point = true, .has_uneven_sizes = true},
+    {"other", .has_uneven_sizes = true},
 };
 enum { OTHER = COUNT_OF(operations) - 1 };
 
@@ -96,9 +97,14 @@ static void reduce_collective(const struct profile *profile, row_id work,
     uint32_t *operation = map_at(operation_of_name, (uintptr_t)name);
     if (*operation == MAP_ABSENT)
         *operation = (uint32_t)operation_named(name);
-    struct collective one = {profile->work.end[work], work_duration(profile, work), *operation,
+    int64_t epoch = source_epoch(profile, profile->devices.source[work_device(profile, work)]);
+    bool is_described = description != NO_ROW;
+    struct collective one = {min_i64(add_capped(epoch, profile->work.end[work]), LATEST_TIME),
+                             work_duration(profile, work),
+                             *operation,
                              step == NO_ROW ? UNKNOWN : profile->steps.number[step],
-                             description == NO_ROW ? UNKNOWN : bytes_of(profile, description)};
+                             is_described ? bytes_of(profile, description) : UNKNOWN,
+                             is_described ? profile->collectives.sequence[description] : UNKNOWN};
     struct collective_series *series = series_of(profile, work, description, aggregate);
     vec_push(&series->list, one);
 }

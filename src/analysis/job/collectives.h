@@ -9,6 +9,7 @@ struct operation {
     const char *spellings[4]; // in lower case, without underscores; ends with NULL
     int bus_laps;             // see bus_factor
     bool is_point_to_point;
+    bool has_uneven_sizes; // each rank may record another
 };
 
 extern const struct operation operations[];
@@ -18,7 +19,7 @@ double bus_factor(const struct operation *operation, int64_t group_size);
 
 // Any but the first three may be UNKNOWN.
 struct collective {
-    int64_t end, duration, operation, step, bytes;
+    int64_t end, duration, operation, step, bytes, sequence;
 };
 
 // One GPU's collectives in one process group. Where the capture names none, the kernel stands in.

@@ -1,15 +1,18 @@
 #include "analysis/job/matching.h"
 
 #include "analysis/aggregate/shared.h"
+#include "analysis/job/alignment.h"
 #include "base/sort.h"
 #include "link/time_split.h"
 
-// A member's collectives in one group. Its `index`th is the leader's `index + shift`th.
+// A member's collectives in one group.
 struct lane {
     const struct collective_series *series;
     struct member *member;
-    int64_t count, shift;
+    uint32_t *turns; // by collective
+    size_t next;     // the first that is not counted yet
     int64_t late;
+    bool has_matched;
 };
 
 static int compare_members(const void *left, const void *right) {
@@ -33,38 +36,6 @@ static struct member_step *step_of(struct matching *matching, struct member *mem
         vec_push(&member->steps, (struct member_step){step});
     }
     return &member->steps.items[*place];
-}
-
-// Under the right shift, the two ranks' ends differ by one constant: the offset of their clocks.
-// Gives the median distance from it, or INT64_MAX where too little overlaps to tell.
-static int64_t misfit(const struct lane *leader, const struct lane *lane, int64_t shift) {
-    enum { SAMPLES = 31, FEWEST = 4 };
-    int64_t first = max_i64(0, -shift), last = min_i64(lane->count, leader->count - shift);
-    if (last - first < max_i64(FEWEST, lane->count / 2))
-        return INT64_MAX;
-    int64_t offsets[SAMPLES], count = min_i64(last - first, SAMPLES);
-    for (int64_t i = 0; i < count; i++) {
-        int64_t index = first + i * (last - first) / count;
-        offsets[i] = lane->series->list.items[index].end / 4 -
-                     leader->series->list.items[index + shift].end / 4;
-    }
-    sort_integers(offsets, (size_t)count);
-    return offsets[count - 1 - count / 4] - offsets[count / 4];
-}
-
-// Captures that were started by a timer may begin at different collectives.
-static int64_t best_shift(const struct lane *leader, const struct lane *lane) {
-    enum { SLACK = 16, FARTHEST = 4096, CLEARLY_BETTER = 4, GOOD_ENOUGH_NS = 500 };
-    int64_t unshifted = misfit(leader, lane, 0), best = 0, least = unshifted / CLEARLY_BETTER;
-    int64_t farthest = min_i64(leader->count - lane->count + SLACK, FARTHEST);
-    for (int64_t shift = -SLACK; unshifted > GOOD_ENOUGH_NS && shift <= farthest; shift++) {
-        int64_t found = misfit(leader, lane, shift);
-        if (found < least) {
-            least = found;
-            best = shift;
-        }
-    }
-    return best;
 }
 
 struct group {
@@ -95,17 +66,17 @@ static void count_unmatched(struct group *group, struct lane *lane, struct colle
     count_kind(group, one, 1, one.duration, one.duration);
 }
 
-static struct collective at_turn(const struct lane *lane, int64_t turn) {
-    return lane->series->list.items[turn - lane->shift];
+static struct collective last_taken(const struct lane *lane) {
+    return lane->series->list.items[lane->next - 1];
 }
 
-static void split_collective(struct group *group, int64_t turn, size_t seen) {
+static void split_collective(struct group *group, size_t seen) {
     int64_t *sorted = group->sorted, total = 0;
     sort_integers(sorted, seen);
     for (size_t i = 0; i < seen; i++) {
         struct lane *lane = group->present[i];
         struct member *member = lane->member;
-        struct collective one = at_turn(lane, turn);
+        struct collective one = last_taken(lane);
         int64_t typical = seen == 2 ? sorted[0] + sorted[1] - one.duration : sorted[seen / 2];
         int64_t wait = one.duration - sorted[0], late = typical - one.duration;
         add_to(&total, one.duration);
@@ -113,7 +84,8 @@ static void split_collective(struct group *group, int64_t turn, size_t seen) {
         member->came_last += wait == 0 && sorted[1] > sorted[0];
         add_to(&member->wait, wait);
         add_to(&member->transfer, sorted[0]);
-        member->late_at_first += group->has_matched ? 0 : late;
+        member->late_at_first += lane->has_matched ? 0 : late;
+        lane->has_matched = true;
         lane->late = max_i64(min_i64(lane->late + late, LONGEST_DURATION), -LONGEST_DURATION);
         if (one.step != UNKNOWN) {
             struct member_step *step = step_of(group->matching, member, one.step);
@@ -122,47 +94,70 @@ static void split_collective(struct group *group, int64_t turn, size_t seen) {
         }
     }
     group->has_matched = true;
-    count_kind(group, at_turn(group->present[0], turn), seen, rounded_mean(total, (int64_t)seen),
+    group->matching->has_gaps |= seen < group->count;
+    count_kind(group, last_taken(group->present[0]), seen, rounded_mean(total, (int64_t)seen),
                sorted[0]);
 }
 
 // In a larger group, sends and receives are between pairs that the capture does not name.
-static void match_turn(struct group *group, int64_t turn) {
+static bool has_other_partner(const struct group *group, struct collective one) {
+    return operations[one.operation].is_point_to_point &&
+           max_i64(group->size, (int64_t)group->count) > 2;
+}
+
+// Says whether the lane has the turn, and counts what it has before it as unmatched.
+static bool take_turn(struct group *group, struct lane *lane, uint32_t turn) {
+    const struct collective *list = lane->series->list.items;
+    size_t count = lane->series->list.count;
+    for (; lane->next < count && lane->turns[lane->next] == NO_TURN; lane->next++)
+        count_unmatched(group, lane, list[lane->next]);
+    bool has_it = lane->next < count && lane->turns[lane->next] == turn;
+    lane->next += has_it;
+    return has_it;
+}
+
+static void match_turn(struct group *group, uint32_t turn) {
     size_t seen = 0;
-    int64_t operation = UNKNOWN;
     for (struct lane *lane = group->lanes; lane < group->lanes + group->count; lane++) {
-        if (turn < lane->shift || turn >= lane->shift + lane->count)
-            continue;
-        struct collective one = at_turn(lane, turn);
-        bool has_other_partner = operations[one.operation].is_point_to_point &&
-                                 max_i64(group->size, (int64_t)group->count) > 2;
-        if (has_other_partner || (seen > 0 && one.operation != operation)) {
-            count_unmatched(group, lane, one);
-            continue;
+        if (take_turn(group, lane, turn)) {
+            group->present[seen] = lane;
+            group->sorted[seen++] = last_taken(lane).duration;
         }
-        operation = one.operation;
-        group->present[seen] = lane;
-        group->sorted[seen++] = one.duration;
     }
     if (seen == 1)
-        count_unmatched(group, group->present[0], at_turn(group->present[0], turn));
+        count_unmatched(group, group->present[0], last_taken(group->present[0]));
     else if (seen > 1)
-        split_collective(group, turn, seen);
+        split_collective(group, seen);
 }
 
 static void note_peers(struct group *group) {
-    const struct member **peers =
-        arena_allocate(&group->matching->arena, group->count * sizeof(struct member *));
+    struct peer *peers = arena_allocate(&group->matching->arena, group->count * sizeof *peers);
     for (size_t i = 0; i < group->count; i++) {
         struct member *member = group->lanes[i].member;
-        peers[i] = member;
+        peers[i] = (struct peer){member, (int64_t)group->lanes[i].series->list.count};
         member->late += group->lanes[i].late;
         if (group->lanes[i].late > member->latest_in_a_group) {
             member->latest_in_a_group = group->lanes[i].late;
             member->peers = peers;
+            member->self = &peers[i];
             member->peer_count = group->count;
         }
     }
+}
+
+static void align_lane(struct group *group, struct lane *lane, struct turns *turns) {
+    const struct collective *all = lane->series->list.items;
+    size_t count = lane->series->list.count, kept = 0;
+    OWNED struct collective *shared = allocate(count, sizeof *shared);
+    for (size_t i = 0; i < count; i++)
+        if (!has_other_partner(group, all[i]))
+            shared[kept++] = all[i];
+    lane->turns = allocate(count, sizeof *lane->turns);
+    group->matching->shares_a_group |= kept > 0 && turns->list.count > 0;
+    if (kept > 0)
+        group->matching->was_realigned |= align_collectives(turns, shared, kept, lane->turns);
+    for (size_t i = count; i-- > 0;)
+        lane->turns[i] = has_other_partner(group, all[i]) ? NO_TURN : lane->turns[--kept];
 }
 
 static void match_group(struct matching *matching, struct collective_series *const *series,
@@ -171,21 +166,21 @@ static void match_group(struct matching *matching, struct collective_series *con
     OWNED struct lane **present = NEW(struct lane *, count);
     OWNED int64_t *sorted = NEW(int64_t, count);
     struct group group = {matching, lanes, count, series[0]->group_size, present, sorted};
-    const struct lane *leader = lanes;
     for (size_t i = 0; i < count; i++) {
-        lanes[i] = (struct lane){series[i], member_of(matching, series[i]),
-                                 (int64_t)series[i]->list.count};
-        leader = lanes[i].count > leader->count ? &lanes[i] : leader;
+        lanes[i] = (struct lane){series[i], member_of(matching, series[i])};
+        sorted[i] = (int64_t)series[i]->list.count;
     }
-    int64_t first = 0, last = 0;
+    OWNED uint32_t *longest_first = order_descending(count, sorted);
+    struct turns turns = {0};
+    for (size_t i = 0; i < count; i++)
+        align_lane(&group, &lanes[longest_first[i]], &turns);
+    VEC_EACH(turn, &turns.list)
+        match_turn(&group, turn->id);
+    vec_free(&turns.list);
     for (struct lane *lane = lanes; lane < lanes + count; lane++) {
-        lane->shift = best_shift(leader, lane);
-        first = min_i64(first, lane->shift);
-        last = max_i64(last, lane->shift + lane->count);
-        matching->was_realigned |= lane->shift != 0;
+        take_turn(&group, lane, NO_TURN);
+        free(lane->turns);
     }
-    for (int64_t turn = first; turn < last; turn++)
-        match_turn(&group, turn);
     note_peers(&group);
     matching->assumes_groups |= group.has_matched && series[0]->kernel;
     matching->lacks_members |= group.has_matched && group.size > (int64_t)count;

@@ -159,6 +159,26 @@ static void list_causes(struct aggregate *aggregate, const straggler_list *strag
     }
 }
 
+static const char *why_nothing_matches(const struct matching *matching, int64_t collectives,
+                                       bool is_filtered) {
+    if (matching->members.count < 2)
+        return matching->members.count == 1
+                   ? "Only one GPU has work here. Comparing ranks needs a timeline of each: give "
+                     "the folder that holds them."
+                   : "Comparing ranks needs a timeline of each: give the folder that holds them.";
+    if (collectives == 0 && is_filtered)
+        return "No communication kernel passes the filters, so no waiting can be measured.";
+    if (collectives == 0)
+        return "No rank has a communication kernel, so no waiting can be measured. Replicas have "
+               "none, and graphs that were recorded as single blocks hide theirs; --comm PATTERN "
+               "names kernels that gpuscope does not know.";
+    if (matching->shares_a_group)
+        return "The ranks' collectives cannot be lined up, so no waiting can be measured: the "
+               "captures may cover different steps.";
+    return "No collective is in two ranks' captures, so no waiting can be measured: they are of "
+           "different groups, or are sends and receives whose partners are not recorded.";
+}
+
 static void note_verdict(struct aggregate *aggregate, const struct matching *matching,
                          const straggler_list *stragglers, struct result *result) {
     int64_t matched = 0, unmatched = 0;
@@ -178,12 +198,8 @@ static void note_verdict(struct aggregate *aggregate, const struct matching *mat
     } else if (matched) {
         text_add(&verdict,
                  "No straggler: no rank costs its peers over 2% of their time in waiting.");
-    } else if (matching->members.count > 1) {
-        text_add(&verdict,
-                 "No collective is in two ranks' captures, so no waiting can be measured.");
     } else {
-        text_add(&verdict,
-                 "Comparing ranks needs a timeline of each: give the folder that holds them.");
+        text_add(&verdict, why_nothing_matches(matching, unmatched, result->filters != NULL));
     }
     result_note(result, "%s", text_string(&verdict));
     if (matched && unmatched)
@@ -201,8 +217,11 @@ static void note_assumptions(const struct matching *matching, struct result *res
         result_note(result, "Some ranks of a group are not here. Waiting for them counts as "
                             "moving data.");
     if (matching->was_realigned)
-        result_note(result, "The captures begin at different collectives, and were lined up by "
-                            "the intervals between their ends.");
+        result_note(result, "The captures do not hold the same collectives, and were lined up by "
+                            "operation, size and the intervals between their ends.");
+    if (matching->has_gaps)
+        result_note(result, "Some collectives are missing from some captures. Waiting for those "
+                            "ranks then counts as moving data.");
 }
 
 void conclude_ranks(struct aggregate *aggregate, struct result *result) {

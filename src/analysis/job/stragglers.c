@@ -22,14 +22,18 @@ bool exceeds_norm(struct norm norm, int64_t value, int64_t whole) {
     return above / DEVIATIONS >= norm.deviation && above > whole / 100 * LEAST_PERCENT;
 }
 
-// Negated for exposed communication, of which a straggler has less.
+// Negated for exposed communication, of which a straggler has less. A capture that covers more or
+// less of the job than the member's is scaled to it.
 static struct norm norm_of_peers(const struct member *member, size_t part) {
     OWNED int64_t *values = NEW(int64_t, member->peer_count);
     size_t count = 0;
-    for (size_t i = 0; i < member->peer_count; i++)
-        if (member->peers[i] != member)
+    for (const struct peer *peer = member->peers; peer < member->peers + member->peer_count; peer++) {
+        double scaled = (double)peer->member->split[part] *
+                        ((double)member->self->collectives / (double)peer->collectives);
+        if (peer != member->self)
             values[count++] =
-                member->peers[i]->split[part] * (part == MEMBER_EXPOSED_COMM ? -1 : 1);
+                llround(fmin(scaled, LONGEST_DURATION)) * (part == MEMBER_EXPOSED_COMM ? -1 : 1);
+    }
     return norm_of(values, count);
 }
 

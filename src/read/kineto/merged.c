@@ -59,5 +59,3 @@ void finish_merged_ranks(struct builder *builder) {
     number_ranks(builder);
     mark_pauses(builder);
 }
-@sub #include "read/kineto/builder.h"->#include "base/map.h"\n #include "base/sort.h"\n #include
-    "read/kineto/builder.h"

@@ -51,13 +51,13 @@ static bool add_sibling(struct members *members, const char *path, struct run_na
 static bool find_siblings(struct members *members, struct profile *profile, struct error *error) {
     const char *given = path_name(members->list.items[0].input->path);
     size_t prefix = run_name_of(given).prefix_length;
-    OWNED char *folder = path_folder(members->list.items[0].input->path);
+    OWNED char *start = run_prefix(members->list.items[0].input->path);
     word_list paths = {0};
-    bool done = list_folder(folder, &members->arena, &paths, error);
+    bool done = list_with_prefix(start, &members->arena, &paths, error);
     for (size_t i = 0; done && i < paths.count; i++) {
         const char *other = path_name(paths.items[i]);
         struct run_name name = run_name_of(other);
-        if (name.prefix_length == prefix && strncmp(other, given, prefix) == 0 &&
+        if (name.prefix_length == prefix &&
             plain_name_ends_with(other, ".csv") && !has_role(members, name.role) &&
             !path_is_folder(paths.items[i]))
             done = add_sibling(members, paths.items[i], name, profile, error);

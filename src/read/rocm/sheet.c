@@ -65,9 +65,31 @@ static bool is_row_of_sums(const struct sheet *sheet) {
     return !strpbrk(csv_text(&sheet->csv, 0), "0123456789_");
 }
 
+// rocprof v1 writes a name's commas bare. The surplus cells are the name's if they close the
+// brackets that it opens.
+static void join_unquoted_name(struct sheet *sheet) {
+    struct csv *csv = &sheet->csv;
+    size_t surplus = csv->fields.count - csv->header.count;
+    if (!sheet_has(sheet, FIELD_NAME))
+        return;
+    struct csv_field *name = &csv->fields.items[sheet->columns[FIELD_NAME]];
+    int64_t depth = 0;
+    for (size_t i = 0; i <= surplus; i++) {
+        for (const char *at = name[i].text; *at; at++)
+            depth += (strchr("<([{", *at) != NULL) - (strchr(">)]}", *at) != NULL);
+        if (depth <= 0 || i == surplus) {
+            if (depth == 0 && i > 0)
+                csv_join_fields(csv, sheet->columns[FIELD_NAME], i + 1);
+            return;
+        }
+    }
+}
+
 bool sheet_next(struct sheet *sheet) {
     while (!sheet->failed && csv_next(&sheet->csv)) {
         sheet->rows++;
+        if (UNLIKELY(sheet->csv.fields.count > sheet->csv.header.count))
+            join_unquoted_name(sheet);
         if (LIKELY(row_fits(sheet) && !is_row_of_sums(sheet)))
             return true;
         sheet_skip(sheet);
