@@ -39,7 +39,7 @@ static bool recognize(struct input *input) {
 
 static char *set_name(struct input *input) {
     OWNED char *folder = path_folder(input->path);
-    return input->in_folder ? format_string("%s/*.log", folder) : NULL;
+    return input->in_folder ? format_string("%s/", folder) : NULL;
 }
 
 static bool read_log_file(struct log_reader *reader, const char *path, struct error *error) {
