@@ -19,17 +19,6 @@ struct place outer_place(const struct profile *profile, struct place place) {
     for (struct place at = (place); at.thread != NO_ROW;                                           \
          at = (kind) == RANGE_REGION ? outer_place(profile, at) : NOWHERE)
 
-bool is_inside(const struct profile *profile, struct place place, unsigned kinds,
-               const bool *names) {
-    FOR_EACH_PLACE(at, profile, place, RANGE_REGION) {
-        FOR_EACH_OPEN_RANGE(range, profile, at)
-            if (kinds >> profile->ranges.kind[range] & 1 && names[profile->ranges.name[range]])
-                return true;
-        kinds &= 1U << RANGE_REGION;
-    }
-    return false;
-}
-
 row_id innermost_of_kind(const struct profile *profile, struct place place, enum range_kind kind) {
     FOR_EACH_PLACE(at, profile, place, kind)
         FOR_EACH_OPEN_RANGE(range, profile, at)

@@ -59,6 +59,7 @@ static inline struct place range_place(const struct profile *profile, row_id ran
 }
 
 // Visits every range that is open at a place, innermost first, even where they only overlap.
+// Of a crowded stack it leaves out the middle; link/inside.h sees all.
 #define FOR_EACH_OPEN_RANGE(row, profile, place)                                                   \
     for (row_id row = (place).range; row != NO_ROW;                                                \
          row = open_range_from(profile, (profile)->ranges.below[row], (place).time))
@@ -68,10 +69,7 @@ struct place place_at(const struct profile *profile, row_id thread, int64_t time
 
 // The same moment on the thread whose regions hold for this one too; else nowhere.
 struct place outer_place(const struct profile *profile, struct place place);
-// Whether a range is open whose name is marked in `names`. `kinds` has a bit per range_kind.
 // Here and below, regions include those of outer threads.
-bool is_inside(const struct profile *profile, struct place place, unsigned kinds,
-               const bool *names);
 row_id innermost_of_kind(const struct profile *profile, struct place place, enum range_kind kind);
 
 // Where the forward operator ran, if `place` is inside a backward one; else nowhere.

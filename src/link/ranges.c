@@ -138,7 +138,6 @@ static void find_outer_threads(struct profile *profile) {
 
 static void run_half(void *profile, size_t half) {
     if (half == 0) {
-        nest_ranges(profile);
         place_calls(profile);
         place_allocations(profile);
     } else {
@@ -149,6 +148,8 @@ static void run_half(void *profile, size_t half) {
 void link_ranges(struct profile *profile, unsigned threads) {
     if (profile->ranges.count == 0)
         return;
+    nest_ranges(profile);
+    shorten_crowded_stacks(profile);
     parallel_for(2, profile->ranges.count > 50000 ? threads : 1, run_half, profile);
     find_outer_threads(profile);
 }

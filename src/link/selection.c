@@ -1,5 +1,6 @@
 #include "link/selection.h"
-#include "link/steps.h"
+
+#include "link/inside.h"#include "link/steps.h"
 
 struct candidate *kernel_candidates(const struct profile *profile) {
     const struct kernels *kernels = &profile->kernels;
@@ -55,19 +56,19 @@ static bool apply_patterns(struct selection *selection, struct error *error) {
         selection->families[row] =
             communicates[row] ? FAMILY_COMMUNICATION : profile->kernels.family[row];
     }
-    if (filter->regions.count)
-        selection->region_passes = NEW(bool, pool_id_limit(&profile->strings));
+    OWNED bool *regions = NEW(bool, filter->regions.count ? pool_id_limit(&profile->strings) : 0);
     VEC_EACH(pattern, &filter->regions) {
         bool is_full_name = false;
         VEC_EACH(name, &filter->regions_of_job)
             is_full_name |= equals(*name, *pattern);
         string_id name = pool_find(&profile->strings, *pattern, strlen(*pattern));
         if (is_full_name)
-            selection->region_passes[name] |= name != NO_STRING;
-        else if (!match_ranges(profile, 1U << RANGE_REGION, *pattern, selection->region_passes,
-                               error))
+            regions[name] |= name != NO_STRING;
+        else if (!match_ranges(profile, 1U << RANGE_REGION, *pattern, regions, error))
             return false;
     }
+    if (filter->regions.count)
+        selection->regions = choose_ranges(profile, 1U << RANGE_REGION, regions);
     return true;
 }
 
@@ -86,8 +87,7 @@ bool selection_admits_step(const struct selection *selection, row_id step) {
 }
 
 static bool in_regions(const struct selection *selection, struct place place) {
-    return !selection->region_passes ||
-           is_inside(selection->profile, place, 1U << RANGE_REGION, selection->region_passes);
+    return !selection->regions || is_inside(selection->profile, place, selection->regions);
 }
 
 static bool work_passes(const struct selection *selection, row_id row) {
@@ -145,7 +145,7 @@ void selection_free(struct selection *selection) {
     free(selection->device_start);
     free(selection->kernel_passes);
     free(selection->families);
-    free(selection->region_passes);
+    free(selection->regions);
     *selection = (struct selection){0};
 }
 

@@ -49,7 +49,7 @@ struct selection {
     size_t *device_start;  // a device's rows are work.items[device_start[d] .. device_start[d + 1]]
     bool *kernel_passes;   // by kernel row: --kernel and --ignore
     uint8_t *families;     // by kernel row: enum family, with --comm applied
-    bool *region_passes;   // by string id; NULL without --region
+    struct chosen_ranges *regions; // NULL without --region
     bool filters_host;     // some host events may not pass
     bool is_rank_of_job;   // the profile is one of a job's files, which are reduced apart
     const struct dag *dag; // of the whole profile, where the engine has built it already

@@ -1,6 +1,7 @@
 #include "store/cache.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <time.h>
@@ -38,12 +39,11 @@ static void add_file_state(struct text *state, const char *path) {
     text_append(state, (const char *)facts, sizeof facts);
 }
 
-static void add_folder_state(struct text *state, const char *member) {
+static void add_companions_state(struct text *state, const char *prefix) {
     SCOPED(arena_free) struct arena arena = {0};
-    OWNED char *folder = path_folder(member);
     word_list paths = {0};
     struct error ignored;
-    list_folder(folder, &arena, &paths, &ignored);
+    list_with_prefix(prefix, &arena, &paths, &ignored);
     VEC_EACH(path, &paths) {
         text_add(state, *path);
         add_file_state(state, *path);
@@ -54,14 +54,15 @@ static void add_folder_state(struct text *state, const char *member) {
 // 0 if this program cannot be told from another build.
 static uint64_t identity_of(const struct cached_capture *capture) {
     SCOPED(text_free) struct text state = {0};
-    OWNED char *database_log = format_string("%s-wal", capture->path);
+    OWNED char *target = path_resolve(capture->path);
+    OWNED char *database_log = format_string("%s-wal", target ?: capture->path);
     add_file_state(&state, "/proc/self/exe");
     if (state.length == 0)
         return 0;
     add_file_state(&state, capture->path);
     add_file_state(&state, database_log);
-    if (capture->has_companions)
-        add_folder_state(&state, capture->path);
+    if (capture->companions)
+        add_companions_state(&state, capture->companions);
     return hash_mix(hash_bytes(state.bytes, state.length),
                     hash_bytes(capture->head, capture->head_length));
 }
@@ -103,7 +104,7 @@ bool cache_fetch(struct cache_slot *slot, unsigned parts, unsigned threads,
     slot->holds_other_parts = state == ENTRY_LACKS_PARTS;
     if (state == ENTRY_MAPPED) {
         futimens(descriptor, NULL); // the least recently used entries go first
-        if (!slot->capture.has_companions)
+        if (!slot->capture.companions)
             profile->sources.path[0] = profile_string(profile, slot->capture.path);
     }
     close(descriptor);
@@ -121,8 +122,10 @@ static int compare_by_use(const void *left, const void *right) {
                        ((const struct kept_file *)right)->used_ns);
 }
 
-// Frees the oldest files, among them converted reports and what killed runs left half written.
-static void shrink_to(int64_t wanted_bytes) {
+// Frees the oldest files, among them converted reports and what killed runs left half written, until
+// there is room for an entry of `bytes`. A large cache gets room for more: it returns how much.
+static int64_t shrink(int64_t limit, int64_t bytes) {
+    enum { LARGE = 32, SHARE = 8 };
     static const char *const folders[] = {"profiles", "nsys"};
     SCOPED(arena_free) struct arena arena = {0};
     VEC(struct kept_file) files = {0};
@@ -144,12 +147,24 @@ static void shrink_to(int64_t wanted_bytes) {
                                             is_new && !ends_with(*path, entry_suffix)});
         total += status.st_size;
     }
+    int64_t spare = files.count < LARGE ? 0 : min_i64(total, limit) / SHARE;
+    int64_t wanted_bytes = limit - bytes - spare;
     vec_sort(&files, compare_by_use);
     VEC_EACH(file, &files)
         if (total > wanted_bytes && !file->may_be_in_use && unlink(file->path) == 0)
             total -= file->bytes;
     vec_free(&files);
     vec_free(&paths);
+    return spare;
+}
+
+// Listing the cache for each rank of a job would cost ranks times entries.
+static void make_room(int64_t limit, int64_t bytes) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static int64_t spare_bytes;
+    pthread_mutex_lock(&lock);
+    spare_bytes = spare_bytes > bytes ? spare_bytes - bytes : shrink(limit, bytes);
+    pthread_mutex_unlock(&lock);
 }
 
 // The cache must never be what fills a disk.
@@ -166,7 +181,7 @@ void cache_keep(const struct cache_slot *slot, unsigned parts, const struct prof
     if (bytes > limit)
         return;
     unlink(slot->entry_path);
-    shrink_to(limit - bytes);
+    make_room(limit, bytes);
     OWNED char *partial = format_string("%s.XXXXXX", slot->entry_path);
     int descriptor = mkostemp(partial, O_CLOEXEC);
     if (descriptor < 0)
@@ -177,7 +192,7 @@ void cache_keep(const struct cache_slot *slot, unsigned parts, const struct prof
     if (close(descriptor) != 0 || !done || rename(partial, slot->entry_path) != 0)
         unlink(partial);
     temporary_forget(partial);
-    shrink_to(limit); // others may have written meanwhile
+    make_room(limit, 0); // others may have written meanwhile
 }
 
 void cache_slot_free(struct cache_slot *slot) {

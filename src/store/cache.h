@@ -10,7 +10,7 @@ struct cached_capture {
     const char *head; // its first bytes, as they were read
     size_t head_length;
     bool is_compressed;
-    bool has_companions; // it is read together with other files of its folder
+    const char *companions; // how the paths of the files that are read with it start, or NULL
 };
 
 // A capture's place in the cache. A zeroed one holds nothing and keeps nothing.

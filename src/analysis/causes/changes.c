@@ -3,6 +3,7 @@
 #include "analysis/aggregate/event_cells.h"
 #include "analysis/causes/as_graphs.h"
 #include "base/number.h"
+#include "link/inside.h"
 #include "base/pattern.h"
 
 struct experiment {
@@ -85,12 +86,12 @@ static bool mark_pattern(struct experiment *experiment, const struct change *cha
     SCOPED(matches_free) struct matches matches;
     if (!find_matches(profile, change->pattern, &matches, error))
         return false;
+    OWNED struct chosen_ranges *chosen = choose_ranges(profile, ~0U, matches.ranges);
     double factor = change->kind == CHANGE_REMOVE ? 0 : 1 / change->speedup;
     int64_t count = 0, gpu_time = 0, host_time = matches.names_ranges ? 0 : UNKNOWN;
     for (row_id row = 0; row < profile->work.count; row++) {
         node_id node = experiment->dag->work_node[row];
-        if (node == NO_NODE || !(matches.names_ranges ? is_inside(profile, work_place(profile, row),
-                                                                  ~0U, matches.ranges)
+        if (node == NO_NODE || !(matches.names_ranges ? is_inside(profile, work_place(profile, row), chosen)
                                                       : matches_work(profile, &matches, row)))
             continue;
         experiment->work_factor[row] *= factor;
@@ -103,7 +104,7 @@ static bool mark_pattern(struct experiment *experiment, const struct change *cha
         experiment->range_factor[id] *= matches.ranges[id] ? factor : 1;
     for (row_id row = 0; matches.names_ranges && row < ranges->count; row++) {
         struct place around = {ranges->parent[row], ranges->thread[row], ranges->start[row]};
-        if (matches.ranges[ranges->name[row]] && !is_inside(profile, around, ~0U, matches.ranges) &&
+        if (matches.ranges[ranges->name[row]] && !is_inside(profile, around, chosen) &&
             selection_has_range(selection, row)) {
             count++;
             add_to(&host_time, ranges->end[row] - ranges->start[row]);

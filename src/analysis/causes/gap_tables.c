@@ -2,6 +2,7 @@
 
 #include "analysis/aggregate/event_cells.h"
 #include "base/number.h"
+#include "link/inside.h"
 #include "base/sort.h"
 #include "base/stats.h"
 #include "link/steps.h"
@@ -20,10 +21,11 @@ static bool *match_work(const struct profile *profile, const char *pattern, stru
     bool names_range = memchr(names, true, pool_id_limit(&profile->strings));
     if (!names_range && !match_kernels(profile, pattern, kernels, error))
         return NULL;
+    OWNED struct chosen_ranges *chosen = choose_ranges(profile, kinds, names);
     bool *matched = NEW(bool, profile->work.count);
     for (row_id row = 0; row < profile->work.count; row++) {
         row_id kernel = profile->work.kernel[row];
-        matched[row] = names_range ? is_inside(profile, work_place(profile, row), kinds, names)
+        matched[row] = names_range ? is_inside(profile, work_place(profile, row), chosen)
                                    : kernel != NO_ROW && kernels[kernel];
     }
     return matched;
