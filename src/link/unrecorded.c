@@ -50,6 +50,18 @@ void settle_unrecorded(struct profile *profile) {
     }
 }
 
+bool pauses_between(const struct profile *profile, row_id process, int64_t start, int64_t end) {
+    const struct unrecorded *gaps = &profile->unrecorded;
+    for (row_id first = 0; first < gaps->count;
+         first = unrecorded_after(profile, gaps->device[first], INT64_MAX)) {
+        row_id device = gaps->device[first], row = unrecorded_after(profile, device, start);
+        if (profile->devices.process[device] == process && row < gaps->count &&
+            gaps->device[row] == device && gaps->start[row] < end && !gaps->is_lost[row])
+            return true;
+    }
+    return false;
+}
+
 void note_windows(struct profile *profile) {
     const struct unrecorded *set = &profile->unrecorded;
     int64_t windows = profile->sources.windows[0], pauses = 0;

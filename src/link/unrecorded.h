@@ -25,6 +25,9 @@ static inline int64_t unrecorded_time(const struct profile *profile, row_id devi
     return total;
 }
 
+// Whether one of a process's windows ends, and another begins, between two times.
+bool pauses_between(const struct profile *profile, row_id process, int64_t start, int64_t end);
+
 // Once the work is in order: turns the times given to add_unrecorded into the whole gaps that they
 // touch.
 void settle_unrecorded(struct profile *profile);
