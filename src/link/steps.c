@@ -1,5 +1,6 @@
 #include "link/steps.h"
 
+#include "link/unrecorded.h"
 #include "base/map.h"
 #include "base/number.h"
 #include "base/sort.h"
@@ -139,5 +140,6 @@ void link_steps(struct profile *profile, unsigned parts) {
     if (has_profiler_steps)
         describe_profiler_steps(profile);
     assign_steps(profile);
+    end_steps_with_windows(profile);
     find_periods(profile);
 }

@@ -1,6 +1,7 @@
 // The pace that the user sees: from the end of one step to the end of the next, on host and GPU.
 #include "base/sort.h"
 #include "link/steps.h"
+#include "link/unrecorded.h"
 
 // No launch takes this long to reach an idle GPU.
 enum { LONGEST_LAUNCH_DELAY = 1000 * 1000 };
@@ -10,7 +11,9 @@ enum { LONGEST_SCHEDULING = 20 * 1000 * 1000 };
 // Whether the step before it is unrecorded, or ended long before there was anything to do.
 static bool begins_a_run(const struct profile *profile, row_id step) {
     const struct steps *steps = &profile->steps;
-    if (step == 0 || steps->process[step - 1] != steps->process[step])
+    if (step == 0 || steps->process[step - 1] != steps->process[step] ||
+        pauses_between(profile, steps->process[step], steps->period_end[step - 1] - 1,
+                       steps->start[step]))
         return true;
     if (!is_engine_step(profile, step))
         return steps->number[step - 1] != steps->number[step] - 1;

@@ -46,9 +46,9 @@ void find_missing_data(const struct selection *selection, const struct gap_list 
             "Record with ProfilerActivity.CUDA, `nsys profile -t cuda` or `rocprofv3 "
             "--kernel-trace`.");
     else if (profile_has_loss(profile, "missing_gpu_work"))
-        add(findings, "much of the GPU work was not recorded",
-            "Over a quarter of the launch calls have no GPU work, so idle time may have been busy "
-            "and was not judged.",
+        add(findings, "some of the GPU work was not recorded",
+            "Its records were lost (the warning says how many), so time without GPU work may have "
+            "been busy and was not judged.",
             "Record a shorter stretch, synchronize before the profiler stops, and let only one "
             "profiler attach.");
     else if ((size_t)unlinked * 2 > selection->work.count)

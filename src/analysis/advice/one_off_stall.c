@@ -86,7 +86,7 @@ static void close_gap(struct scenario *scenario, const struct stall *stall) {
 static row_id stalled_call(const struct profile *profile, const struct path *path) {
     const struct calls *calls = &profile->calls;
     row_id found = NO_ROW;
-    int64_t longest = (path->end - path->start) / 3;
+    int64_t longest = path->length / 3;
     VEC_EACH(piece, &path->pieces) {
         if (piece->part != PATH_HOST)
             continue;

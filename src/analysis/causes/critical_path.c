@@ -14,7 +14,7 @@ static void list_parts(const struct path *path, struct result *result) {
         {"share_pct", COLUMN_PERCENT},
         {"bar", COLUMN_TEXT, TEXT_ONLY | OPTIONAL | NEVER_CUT, ""},
     };
-    int64_t length = path->end - path->start;
+    int64_t length = path->length;
     const char *title =
         arena_format(&result->arena, "The critical path takes %s", show_duration(length).text);
     struct table *table = result_table(result, "parts", title, columns);
@@ -48,7 +48,7 @@ static void list_costs(const struct profile *profile, const struct path *path,
         table_text(table, cost_name(cost));
         table_text(table, path_part_name(cost->part));
         table_int(table, cost->total);
-        table_real(table, percent_of(cost->total, path->end - path->start));
+        table_real(table, percent_of(cost->total, path->length));
         table_text(table, cost->source);
     }
 }

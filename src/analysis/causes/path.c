@@ -35,21 +35,35 @@ enum path_part largest_part(const struct path *path) {
 struct walk {
     struct path *path;
     int64_t reached;
+    const struct simulation *simulation;
+    node_id work; // on whose device gaps count
 };
 
-static void step_back(struct walk *walk, int64_t time, enum path_part part, row_id work,
+static void add_piece(struct walk *walk, int64_t time, enum path_part part, row_id work,
                       row_id thread) {
     struct path *path = walk->path;
     time = max_i64(time, path->start);
     if (time >= walk->reached)
         return;
     path->totals[part] += walk->reached - time;
+    path->length += walk->reached - time;
     struct path_piece *later = path->pieces.count ? &vec_last(&path->pieces) : NULL;
-    if (later && part == PATH_HOST && later->part == PATH_HOST && later->thread == thread)
+    if (later && part == PATH_HOST && later->part == PATH_HOST && later->thread == thread &&
+        later->start == walk->reached)
         later->start = time;
     else
         vec_push(&path->pieces, (struct path_piece){time, walk->reached, part, work, thread});
     walk->reached = time;
+}
+
+static void step_back(struct walk *walk, int64_t time, enum path_part part, row_id work,
+                      row_id thread) {
+    const struct unrecorded_gap *gap;
+    while ((gap = unrecorded_gap_in(walk->simulation, walk->work, time, walk->reached))) {
+        add_piece(walk, gap->end, part, work, thread);
+        walk->reached = gap->start;
+    }
+    add_piece(walk, time, part, work, thread);
 }
 
 // A thread that hands over to another is at work until it last enters or leaves a range.
@@ -115,7 +129,8 @@ void trace_path(const struct simulation *simulation, node_id last, int64_t from,
                                              [CLASS_TRANSFER] = PATH_COPY};
     const struct dag *dag = simulation->scenario->dag;
     *path = (struct path){.start = from, .end = to};
-    struct walk walk = {path, to};
+    struct walk walk = {path, to, simulation,
+                        dag->nodes[last].kind == NODE_WORK ? last : simulation->run.last};
     cross_outside(&walk, dag, last, simulation->start[last] + simulation->scenario->duration[last]);
     for (node_id node = last; walk.reached > from;) {
         row_id row = dag->nodes[node].row;

@@ -23,11 +23,12 @@ struct path_piece {
     row_id thread; // for PATH_HOST and PATH_SYNC; else NO_ROW
 };
 
-// The pieces are in time order, and fill [start, end) exactly. A zeroed path is empty.
+// The pieces are in time order, and fill [start, end) but for unrecorded gaps. A zeroed path is
+// empty.
 struct path {
     VEC(struct path_piece) pieces;
     int64_t start, end;
-    int64_t totals[PATH_PARTS];
+    int64_t length, totals[PATH_PARTS];
 };
 
 // The path through the selected work as it was recorded, of the process that took longest.

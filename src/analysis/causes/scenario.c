@@ -181,6 +181,11 @@ static void find_periods(struct simulation *simulation) {
         if (period->final == NO_NODE || period->end < before.end)
             *period = (struct extent){0, before.end, period->last, before.final};
         period->start = before.end;
+        const struct unrecorded_gap *gap =
+            unrecorded_gap_in(simulation, period->last, period->start, period->end);
+        if (gap && !gap->is_lost && gap->start <= period->start)
+            period->start = min_i64(gap->end, period->end);
+        leave_out_unrecorded(simulation, period);
         before = *period;
     }
 }
@@ -204,6 +209,7 @@ static void add_up_steps(struct simulation *simulation) {
             simulation->run = run;
         }
     }
+    leave_out_unrecorded(simulation, &simulation->run);
 }
 
 static void forget_extents(struct extent *extents, size_t count) {
@@ -238,7 +244,11 @@ int64_t simulate(struct simulation *simulation, const struct scenario *scenario)
         if (profile->work.step[node->row] != NO_ROW)
             extend(&simulation->steps[profile->work.step[node->row]], own);
     }
+    place_unrecorded_gaps(simulation);
     simulation->run = longest_process(dag, simulation->devices);
+    leave_out_unrecorded(simulation, &simulation->run);
+    for (row_id device = 0; device < profile->devices.count; device++)
+        leave_out_unrecorded(simulation, &simulation->devices[device]);
     simulation->time = extent_length(&simulation->run);
     find_periods(simulation);
     if (dag->counts_step)
@@ -250,5 +260,6 @@ void simulation_free(struct simulation *simulation) {
     free(simulation->start);
     free(simulation->devices);
     free(simulation->steps);
+    vec_free(&simulation->gaps);
     *simulation = (struct simulation){0};
 }

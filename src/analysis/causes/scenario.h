@@ -32,11 +32,19 @@ struct extent {
     int64_t start, end;
     node_id last;  // the work that ends last; NO_NODE if there is none
     node_id final; // the node that decides `end`: that work, or the end of a step
+    int64_t unrecorded;
 };
 
 static inline int64_t extent_length(const struct extent *extent) {
-    return extent->last == NO_NODE ? 0 : extent->end - extent->start;
+    return extent->last == NO_NODE ? 0 : extent->end - extent->start - extent->unrecorded;
 }
+
+// See link/unrecorded.h.
+struct unrecorded_gap {
+    row_id device;
+    bool is_lost;
+    int64_t start, end;
+};
 
 // A zeroed one is empty, and one may be run again with another scenario of the same graph.
 struct simulation {
@@ -46,6 +54,7 @@ struct simulation {
     struct extent *steps;   // by step: its period
     struct extent run;      // of the process that takes longest
     int64_t time;           // its length, less the steps in it that do not count
+    VEC(struct unrecorded_gap) gaps; // by device, then start
 };
 
 // Returns the predicted time. The scenario must outlive any use of the replay.
@@ -53,3 +62,10 @@ int64_t simulate(struct simulation *simulation, const struct scenario *scenario)
 void simulation_free(struct simulation *simulation);
 // The edge that decided when a node starts, or NO_EDGE.
 edge_id binding_edge(const struct simulation *simulation, node_id node);
+
+// For simulate, once the nodes have their starts.
+void place_unrecorded_gaps(struct simulation *simulation);
+void leave_out_unrecorded(const struct simulation *simulation, struct extent *extent);
+// The last that reaches into an interval on the device of a node of work, or NULL.
+const struct unrecorded_gap *unrecorded_gap_in(const struct simulation *simulation, node_id work,
+                                               int64_t start, int64_t end);

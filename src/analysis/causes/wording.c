@@ -91,7 +91,7 @@ void note_assumptions(struct result *result, const struct simulation *recorded) 
 
 void note_stack_overhead(struct result *result, const struct profile *profile,
                          const struct path *path) {
-    if (percent_of(path->totals[PATH_HOST], path->end - path->start) >= NOTEWORTHY_HOST_PERCENT &&
+    if (percent_of(path->totals[PATH_HOST], path->length) >= NOTEWORTHY_HOST_PERCENT &&
         has_python_stacks(profile))
         result_note(result, "This capture has Python stacks, and recording them inflates host "
                             "time. Confirm its size in a run without them (with_stack=False).");
@@ -99,7 +99,7 @@ void note_stack_overhead(struct result *result, const struct profile *profile,
 
 void describe_limit(struct text *out, const struct path *path, const struct path_costs *costs) {
     enum path_part part = largest_part(path);
-    int64_t length = path->end - path->start;
+    int64_t length = path->length;
     text_format(out, "%s (%s of the critical path)", path_part_words(part),
                 show_percent(percent_of(path->totals[part], length)).text);
     const struct path_cost *cost = largest_cost(costs, part);
