@@ -1,6 +1,7 @@
 #include "link/selection.h"
 
-#include "link/inside.h"#include "link/steps.h"
+#include "link/inside.h"
+#include "link/steps.h"
 
 struct candidate *kernel_candidates(const struct profile *profile) {
     const struct kernels *kernels = &profile->kernels;
