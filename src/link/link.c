@@ -117,12 +117,12 @@ void profile_link(struct profile *profile, unsigned parts, unsigned threads) {
     classify_calls(profile);
     link_correlations(profile);
     adopt_devices(profile);
+    settle_unrecorded(profile);
+    note_windows(profile);
     link_steps(profile, parts);
     link_ranges(profile, threads);
     check_health(profile, parts);
     settle_unrecorded(profile);
-    note_windows(profile);
-    end_steps_with_windows(profile);
 }
 
 // Only the links from work and syncs to their calls are kept: they need each capture on its own.
@@ -142,7 +142,6 @@ void profile_relink(struct profile *profile, unsigned parts, unsigned threads) {
     adopt_devices(profile);
     link_steps(profile, parts);
     link_ranges(profile, threads);
-    end_steps_with_windows(profile);
 }
 
 void profile_index(struct profile *profile) {

@@ -3,24 +3,36 @@
 #include "analysis/aggregate/cells.h"
 #include "base/map.h"
 #include "base/number.h"
+#include "link/counters.h"
 #include "table/drawing.h"
 
 // A grouping leaves the keys that it does not use empty.
 GROUP(kernel_total, NUMBERS(grouping), TEXTS(name, family, grid, block),
-      NUMBERS(registers, shared_bytes), DURATIONS(durations));
+      NUMBERS(registers, shared_bytes), DURATIONS(durations), SUMS(untimed));
 
-static struct durations *durations_of(const struct selection *selection, row_id work,
-                                      enum kernel_grouping grouping, struct aggregate *aggregate) {
+static struct kernel_total *total_of(const struct selection *selection, row_id kernel, row_id shaped,
+                                     enum kernel_grouping grouping, struct aggregate *aggregate) {
     const struct profile *profile = selection->profile;
-    const char *name = text_of(profile, profile->kernels.name[profile->work.kernel[work]]);
-    struct config config =
-        config_at(profile, grouping == KERNELS_BY_CONFIG ? profile->work.config[work] : NO_ROW);
+    const char *name = text_of(profile, profile->kernels.name[kernel]);
+    struct config config = config_at(profile, grouping == KERNELS_BY_CONFIG ? shaped : NO_ROW);
     struct shape_text shape;
     describe_shape(&shape, &config);
-    return &group_at(aggregate, kernel_total, grouping, grouping == KERNELS_BY_FAMILY ? NULL : name,
-                     family_name(work_family(selection, work)), shape.grid, shape.block,
-                     config.registers, config.shared_bytes)
-                ->durations;
+    return group_at(aggregate, kernel_total, grouping, grouping == KERNELS_BY_FAMILY ? NULL : name,
+                    family_name(selection->families[kernel]), shape.grid, shape.block,
+                    config.registers, config.shared_bytes);
+}
+
+// A counter report may have no durations at all.
+static size_t reduce_untimed(const struct selection *selection, enum kernel_grouping grouping,
+                             struct aggregate *aggregate) {
+    const struct measured *measured = &selection->profile->measured;
+    SCOPED(measured_list_free) struct measured_list launches = {0};
+    struct error impossible;
+    select_measured(selection, UNKNOWN, &launches, &impossible);
+    VEC_EACH(launch, &launches.rows)
+        total_of(selection, measured->kernel[*launch], measured->config[*launch], grouping, aggregate)
+            ->untimed++;
+    return launches.rows.count;
 }
 
 void reduce_kernels(const struct selection *selection, enum kernel_grouping grouping,
@@ -36,14 +48,16 @@ void reduce_kernels(const struct selection *selection, enum kernel_grouping grou
         uint32_t *place = map_at(&places, pair_key(work->kernel[row], config));
         if (*place >= known.count) {
             *place = (uint32_t)known.count;
-            vec_push(&known, durations_of(selection, row, grouping, aggregate));
+            vec_push(&known,
+                     &total_of(selection, work->kernel[row], config, grouping, aggregate)->durations);
         }
         durations_add_work(known.items[*place], profile, row);
     }
     reduce_kernel_names(profile, aggregate);
     if (grouping == KERNELS_BY_CONFIG && profile->configs.count == 0 && known.count > 0)
         group_at(aggregate, note, "kernels", "This capture does not record launch shapes.");
-    if (known.count == 0 && !filter_is_set(selection->filter))
+    size_t untimed = work->count == 0 ? reduce_untimed(selection, grouping, aggregate) : 0;
+    if (known.count + untimed == 0 && !filter_is_set(selection->filter))
         group_at(aggregate, note, "kernels",
                  profile->resources.count > 0
                      ? "These kernels are only compiled: `resources` lists them."
@@ -90,6 +104,12 @@ static struct ranking rank_kernels(struct aggregate *aggregate, enum kernel_grou
 
 static struct spread add_statistics(struct result *result, struct table *table,
                                     struct kernel_total *group, const struct ranking *ranking) {
+    if (group->durations.count == 0) {
+        const struct column columns[] = {STATISTICS_COLUMNS};
+        for (size_t i = 0; i < COUNT_OF(columns); i++)
+            table_int(table, equals(columns[i].name, "launches") ? group->untimed : UNKNOWN);
+        return (struct spread){0};
+    }
     struct spread spread = table_durations(table, &group->durations, ranking->total);
     table_bool(table, group->durations.is_binned);
     if (group->durations.is_binned)

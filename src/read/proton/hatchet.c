@@ -1,6 +1,7 @@
 // Proton's .hatchet files: a tree of scopes with totals at its kernels, then the devices.
 // The tree becomes nested ranges on a made-up clock, which only keeps the nesting.
 #include "base/number.h"
+#include "codec/json_mend.h"
 #include "codec/json_tree.h"
 #include "model/registry.h"
 #include "read/format.h"
@@ -139,12 +140,28 @@ static void read_node(struct tree_reader *reader, const struct json *node, bool 
         reader->profile->ranges.end[scope] = ++reader->now;
 }
 
+// Python writes NaN and Infinity for a metric without a value, and those are no JSON.
+static const struct json *parse_with_nan(const struct text *text, struct arena *arena,
+                                         struct error *error) {
+    const struct json *document = json_parse(text->bytes, text->length, arena, error);
+    if (document || (!strcasestr(text->bytes, "nan") && !strcasestr(text->bytes, "inf")))
+        return document;
+    SCOPED(text_free) struct text padded = {0};
+    SCOPED(text_free) struct text mended = {0};
+    text_append(&padded, text->bytes, text->length);
+    json_pad(&padded);
+    enum json_fault fault;
+    struct json_damaged damaged = {padded.bytes + padded.length, true};
+    return json_mend(padded.bytes + strspn(padded.bytes, " \t\r\n"), &damaged, &mended, &fault)
+               ? json_parse(mended.bytes, mended.length, arena, error)
+               : NULL;
+}
+
 static bool read_tree(struct input *input, const struct read_options *options,
                       struct profile *profile, struct error *error) {
     (void)options;
     SCOPED(arena_free) struct arena arena = {0};
-    const struct text *text = input_whole(input);
-    const struct json *document = json_parse(text->bytes, text->length, &arena, error);
+    const struct json *document = parse_with_nan(input_whole(input), &arena, error);
     if (!document)
         return error_prefix(error, "the Proton profile is cut off or damaged; record it again");
     const struct json *root = document->type == JSON_ARRAY ? document->first : NULL;
