@@ -3,6 +3,7 @@
 #include "analysis/totals/totals.h"
 #include "engine/job.h"
 #include "engine/load.h"
+#include "store/cache.h"
 
 enum { MOST_TEXT_ROWS = 200, MOST_CAPTURES_SHOWN = 4 };
 
@@ -30,8 +31,10 @@ bool engine_load(struct engine *engine, const struct request *request, unsigned 
     engine->parts = parts;
     forget_derived(engine);
     profile_free(&engine->profile);
-    return engine->is_loaded =
-               load_listed(&engine->captures, request, parts, &engine->profile, error);
+    engine->is_loaded = load_listed(&engine->captures, request, parts, &engine->profile, error);
+    if (engine->captures.files.count != 1 || request->origins.count > 0)
+        engine->profile.cache_key = 0;
+    return engine->is_loaded;
 }
 
 void engine_derive(struct engine *engine) {
@@ -76,7 +79,10 @@ void start_result(const struct request *request, struct result *result) {
 
 bool engine_select(const struct engine *engine, const struct filter *filter,
                    struct selection *selection, struct error *error) {
+    static const struct derived_cache cache = {cache_fetch_derived, cache_keep_derived};
     bool done = selection_make(selection, &engine->profile, filter, error);
+    if (engine->profile.cache_key && !filter_is_set(filter) && filter->communication.count == 0)
+        selection->cache = &cache;
     selection->dag = engine->dag.profile ? &engine->dag : NULL;
     return done;
 }

@@ -42,18 +42,25 @@ void filter_free(struct filter *filter);
 
 struct dag;
 
+// Keeps what is derived from a whole profile for later commands, by name.
+struct derived_cache {
+    bool (*fetch)(const struct profile *profile, const char *name, struct text *bytes);
+    void (*keep)(const struct profile *profile, const char *name, const struct text *bytes);
+};
+
 struct selection {
     const struct profile *profile;
     const struct filter *filter;
-    row_list work;         // rows of work that pass, in the profile's order
-    size_t *device_start;  // a device's rows are work.items[device_start[d] .. device_start[d + 1]]
-    bool *kernel_passes;   // by kernel row: --kernel and --ignore
-    uint8_t *families;     // by kernel row: enum family, with --comm applied
+    row_list work;        // rows of work that pass, in the profile's order
+    size_t *device_start; // a device's rows are work.items[device_start[d] .. device_start[d + 1]]
+    bool *kernel_passes;  // by kernel row: --kernel and --ignore
+    uint8_t *families;    // by kernel row: enum family, with --comm applied
     struct chosen_ranges *regions; // NULL without --region
-    bool filters_host;     // some host events may not pass
-    bool is_rank_of_job;   // the profile is one of a job's files, which are reduced apart
-    const struct dag *dag; // of the whole profile, where the engine has built it already
-    bool is_void;          // nothing passes, host events included
+    bool filters_host;             // some host events may not pass
+    bool is_rank_of_job;           // the profile is one of a job's files, which are reduced apart
+    const struct dag *dag;         // of the whole profile, where the engine has built it already
+    const struct derived_cache *cache; // NULL unless the engine offers one
+    bool is_void;                      // nothing passes, host events included
 };
 
 // Both `profile` and `filter` must outlive the selection. A NULL filter lets everything through.

@@ -74,6 +74,7 @@ struct profile {
     struct string_pool config_keys; // lets profile_config find an equal row
     void *mapping;                  // unmapped with the profile
     size_t mapping_bytes;
+    uint64_t cache_key; // of what is derived from it; 0 unless it is one file that the cache takes
 };
 
 void profile_free(struct profile *profile);

@@ -90,21 +90,32 @@ struct cache_slot cache_slot_of(const struct cached_capture *capture) {
                                identity};
 }
 
+uint64_t cache_key_of(const struct cache_slot *slot) {
+    const char *path = slot->capture.path;
+    bool is_unchanged = slot->entry_path && identity_of(&slot->capture) == slot->identity;
+    return is_unchanged ? hash_mix(slot->identity, hash_bytes(path, strlen(path))) : 0;
+}
+
+// -1 if there is none, or it is another user's.
+static int open_entry(const char *path, struct stat *status) {
+    int descriptor = path ? open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
+    if (descriptor < 0 || (fstat(descriptor, status) == 0 && status->st_uid == geteuid()))
+        return descriptor;
+    close(descriptor);
+    return -1;
+}
+
 bool cache_fetch(struct cache_slot *slot, unsigned parts, unsigned threads,
                  struct profile *profile) {
-    int flags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
-    int descriptor = slot->entry_path ? open(slot->entry_path, flags) : -1;
+    struct stat status;
+    int descriptor = open_entry(slot->entry_path, &status);
     if (descriptor < 0)
         return false;
-    struct stat status;
-    bool is_own = fstat(descriptor, &status) == 0 && status.st_uid == geteuid();
-    enum entry_state state =
-        is_own ? cache_entry_map(descriptor, slot->identity, parts, threads, profile)
-               : ENTRY_USELESS;
+    enum entry_state state = cache_entry_map(descriptor, slot->identity, parts, threads, profile);
     slot->holds_other_parts = state == ENTRY_LACKS_PARTS;
     if (state == ENTRY_MAPPED) {
         futimens(descriptor, NULL); // the least recently used entries go first
-        if (!slot->capture.companions)
+        if (!slot->capture.companions && !slot->capture.is_saved)
             profile->sources.path[0] = profile_string(profile, slot->capture.path);
     }
     close(descriptor);
@@ -122,11 +133,12 @@ static int compare_by_use(const void *left, const void *right) {
                        ((const struct kept_file *)right)->used_ns);
 }
 
-// Frees the oldest files, among them converted reports and what killed runs left half written, until
-// there is room for an entry of `bytes`. A large cache gets room for more: it returns how much.
+// Frees the oldest files, among them converted reports and what killed runs left half written,
+// until there is room for an entry of `bytes`. A large cache gets room for more: it returns how
+// much.
 static int64_t shrink(int64_t limit, int64_t bytes) {
     enum { LARGE = 32, SHARE = 8 };
-    static const char *const folders[] = {"profiles", "nsys"};
+    static const char *const folders[] = {"profiles", "derived", "nsys"};
     SCOPED(arena_free) struct arena arena = {0};
     VEC(struct kept_file) files = {0};
     word_list paths = {0};
@@ -173,26 +185,91 @@ static bool disk_has_room(int descriptor, uint64_t bytes) {
     return fstatvfs(descriptor, &disk) != 0 || bytes <= (uint64_t)disk.f_bavail * disk.f_frsize / 2;
 }
 
-// There is no fsync: after a power cut, the checksums find a torn entry.
+// An entry while it is written. There is no fsync: after a power cut, checksums find a torn one.
+struct new_entry {
+    const char *path;
+    char *partial;
+    int descriptor;
+};
+
+// Whatever it returns, end_entry follows.
+static bool begin_entry(struct new_entry *entry, const char *path, int64_t bytes) {
+    *entry = (struct new_entry){path, format_string("%s.XXXXXX", path), -1};
+    if (bytes > limit_bytes())
+        return false;
+    unlink(path);
+    make_room(limit_bytes(), bytes);
+    if ((entry->descriptor = mkostemp(entry->partial, O_CLOEXEC)) < 0)
+        return false;
+    temporary_remember(entry->partial);
+    return disk_has_room(entry->descriptor, (uint64_t)bytes);
+}
+
+static void end_entry(struct new_entry *entry, bool is_whole) {
+    if (entry->descriptor >= 0) {
+        if (close(entry->descriptor) != 0 || !is_whole || rename(entry->partial, entry->path) != 0)
+            unlink(entry->partial);
+        temporary_forget(entry->partial);
+        make_room(limit_bytes(), 0); // others may have written meanwhile
+    }
+    free(entry->partial);
+}
+
 void cache_keep(const struct cache_slot *slot, unsigned parts, const struct profile *profile) {
-    if (!slot->entry_path || identity_of(&slot->capture) != slot->identity)
+    if (!cache_key_of(slot))
         return;
-    int64_t bytes = (int64_t)cache_entry_bytes(profile), limit = limit_bytes();
-    if (bytes > limit)
-        return;
-    unlink(slot->entry_path);
-    make_room(limit, bytes);
-    OWNED char *partial = format_string("%s.XXXXXX", slot->entry_path);
-    int descriptor = mkostemp(partial, O_CLOEXEC);
+    struct new_entry entry;
+    bool done = begin_entry(&entry, slot->entry_path, (int64_t)cache_entry_bytes(profile)) &&
+                cache_entry_write(entry.descriptor, slot->identity, parts, profile);
+    end_entry(&entry, done);
+}
+
+// The file is a checksum, and then the bytes.
+static char *derived_path(const struct profile *profile, const char *name) {
+    struct error ignored;
+    OWNED char *folder = cache_folder("derived", &ignored);
+    return folder ? format_string("%s/%016llx-%s%s", folder, (unsigned long long)profile->cache_key,
+                                  name, entry_suffix)
+                  : NULL;
+}
+
+static uint64_t derived_checksum(const char *path, const struct text *bytes) {
+    return hash_mix(hash_bytes(path_name(path), strlen(path_name(path))),
+                    hash_bytes(bytes->bytes, bytes->length));
+}
+
+bool cache_fetch_derived(const struct profile *profile, const char *name, struct text *bytes) {
+    OWNED char *path = derived_path(profile, name);
+    struct stat status;
+    uint64_t checksum = 0;
+    int descriptor = open_entry(path, &status);
     if (descriptor < 0)
+        return false;
+    bool done = status.st_size <= limit_bytes() &&
+                read(descriptor, &checksum, sizeof checksum) == sizeof checksum;
+    if (done) {
+        bytes->length = bytes->capacity = (size_t)status.st_size - sizeof checksum;
+        bytes->bytes = allocate(bytes->length, 1);
+        done = read(descriptor, bytes->bytes, bytes->length) == (ssize_t)bytes->length &&
+               checksum == derived_checksum(path, bytes);
+    }
+    futimens(descriptor, NULL);
+    close(descriptor);
+    if (!done)
+        text_free(bytes);
+    return done;
+}
+
+void cache_keep_derived(const struct profile *profile, const char *name, const struct text *bytes) {
+    OWNED char *path = derived_path(profile, name);
+    if (!path)
         return;
-    temporary_remember(partial);
-    bool done = disk_has_room(descriptor, (uint64_t)bytes) &&
-                cache_entry_write(descriptor, slot->identity, parts, profile);
-    if (close(descriptor) != 0 || !done || rename(partial, slot->entry_path) != 0)
-        unlink(partial);
-    temporary_forget(partial);
-    make_room(limit, 0); // others may have written meanwhile
+    uint64_t checksum = derived_checksum(path, bytes);
+    struct new_entry entry;
+    bool done = begin_entry(&entry, path, (int64_t)(sizeof checksum + bytes->length)) &&
+                write_all(entry.descriptor, &checksum, sizeof checksum) &&
+                write_all(entry.descriptor, bytes->bytes, bytes->length);
+    end_entry(&entry, done);
 }
 
 void cache_slot_free(struct cache_slot *slot) {

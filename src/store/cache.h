@@ -10,6 +10,7 @@ struct cached_capture {
     const char *head; // its first bytes, as they were read
     size_t head_length;
     bool is_compressed;
+    bool is_saved;          // so its sources have paths of their own
     const char *companions; // how the paths of the files that are read with it start, or NULL
 };
 
@@ -28,4 +29,10 @@ bool cache_fetch(struct cache_slot *slot, unsigned parts, unsigned threads,
                  struct profile *profile);
 // Keeps a linked profile of one source, unless the capture has changed since cache_slot_of.
 void cache_keep(const struct cache_slot *slot, unsigned parts, const struct profile *profile);
+// For `profile.cache_key`. It covers the path as it was typed, which can give the rank.
+uint64_t cache_key_of(const struct cache_slot *slot);
 void cache_slot_free(struct cache_slot *slot);
+
+// The same for what is derived from a profile that has a key. `bytes` starts empty.
+bool cache_fetch_derived(const struct profile *profile, const char *name, struct text *bytes);
+void cache_keep_derived(const struct profile *profile, const char *name, const struct text *bytes);

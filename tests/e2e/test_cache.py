@@ -176,3 +176,66 @@ def test_runs_at_the_same_time_agree(trace):
     for verb, process in zip(verbs, running, strict=True):
         assert json.loads(process.communicate()[0]) == expected[verb]
     assert len(entries()) == 1
+
+
+def derived():
+    return sorted(folder().with_name("derived").glob("*"))
+
+
+def inodes():
+    return [path.stat().st_ino for path in derived()]
+
+
+@pytest.fixture
+def faulty(tmp_path):
+    settings = tracegen.Settings(steps=3, layers=1, ranks=2, fault="blocking_sync")
+    tracegen.write(tmp_path / "faulty.json", settings)
+    return tmp_path / "faulty.json"
+
+
+def test_findings_are_worked_out_once_for_summary_and_advise(faulty):
+    assert ask("summary", faulty) == ask("summary", faulty, "--no-cache")
+    kept = inodes()
+    for verb in ("advise", "summary"):
+        assert ask(verb, faulty) == ask(verb, faulty, "--no-cache")
+    assert len(kept) == 2 and inodes() == kept
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("--step", 2),
+        ("--comm", "gemm"),
+        ("--ignore", "gemm"),
+        ("--rank", 5),
+        ("--device", 3),
+        ("--stream", 7),
+        ("--from", "1ms"),
+    ],
+)
+def test_what_was_derived_from_all_of_a_capture_serves_no_part_of_it(faulty, options):
+    whole = ask("summary", faulty)
+    assert ask("summary", faulty, *options) == ask("summary", faulty, *options, "--no-cache")
+    assert ask("summary", faulty) == whole
+
+
+def test_what_was_derived_is_not_trusted_after_damage_or_a_change(faulty):
+    expected, generator = ask("summary", faulty), random.Random(1)
+    for round in range(12):
+        findings, totals = derived()
+        data = bytearray(findings.read_bytes())
+        data[generator.randrange(len(data))] ^= 1 << generator.randrange(8)
+        if round % 3 == 0:
+            totals.write_bytes(findings.read_bytes())
+        findings.write_bytes(data[: len(data) if round % 2 else generator.randrange(len(data))])
+        assert ask("summary", faulty) == expected
+    tracegen.write(faulty, SMALL)
+    assert ask("summary", faulty) == ask("summary", faulty, "--no-cache") != expected
+
+
+def test_a_saved_profile_goes_through_the_cache(faulty, tmp_path):
+    run("save", faulty, "--output", saved := tmp_path / "run.gpuscope", "--no-cache")
+    run("summary", saved)
+    for verb in ("summary", "kernels", "ops", "advise", "steps"):
+        assert is_hit(verb, saved)
+        assert ask(verb, saved) == ask(verb, saved, "--no-cache")

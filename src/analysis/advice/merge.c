@@ -1,5 +1,6 @@
 // Findings in an aggregate: each rank is judged alone, and like findings are then merged.
 #include "analysis/advice/rule.h"
+#include "analysis/aggregate/once.h"
 
 // Judging ranks one by one passes over the whole profile for each.
 enum { MOST_RANKS_APART = 32 };
@@ -43,8 +44,8 @@ static int_list selected_ranks(const struct selection *selection) {
     return ranks;
 }
 
-void reduce_findings(const struct selection *selection, enum advice_depth depth,
-                     struct aggregate *aggregate) {
+static void reduce_each_rank(const struct selection *selection, enum advice_depth depth,
+                             struct aggregate *aggregate) {
     int_list ranks = selected_ranks(selection);
     if (ranks.count > 1 && ranks.count <= MOST_RANKS_APART) {
         VEC_EACH(rank, &ranks) {
@@ -59,6 +60,19 @@ void reduce_findings(const struct selection *selection, enum advice_depth depth,
         reduce_rank(selection, depth, ranks.count == 1 ? ranks.items[0] : UNKNOWN, aggregate);
     }
     vec_free(&ranks);
+}
+
+static void reduce_in_full(const struct selection *selection, struct aggregate *aggregate) {
+    reduce_each_rank(selection, ADVICE_IN_FULL, aggregate);
+}
+
+// `advise` usually follows `summary`, so what is kept is in full.
+void reduce_findings(const struct selection *selection, enum advice_depth depth,
+                     struct aggregate *aggregate) {
+    if (selection->cache)
+        reduce_once(selection, "findings", reduce_in_full, aggregate);
+    else
+        reduce_each_rank(selection, depth, aggregate);
 }
 
 static const char *place_of(const struct rank_finding *one) {

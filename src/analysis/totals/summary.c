@@ -2,6 +2,7 @@
 
 #include "analysis/advice/findings.h"
 #include "analysis/aggregate/cells.h"
+#include "analysis/aggregate/once.h"
 #include "base/parallel.h"
 #include "link/time_split.h"
 
@@ -64,6 +65,13 @@ struct halves {
     struct aggregate *totals, verdict;
 };
 
+static void reduce_totals(const struct selection *selection, struct aggregate *aggregate) {
+    reduce_devices(selection, aggregate);
+    reduce_for_straggler(selection, aggregate);
+    reduce_kernels(selection, KERNELS_BY_NAME, aggregate);
+    reduce_ops(selection, false, aggregate);
+}
+
 static void reduce_half(void *context, size_t half) {
     struct halves *halves = context;
     const struct selection *selection = halves->selection;
@@ -72,10 +80,7 @@ static void reduce_half(void *context, size_t half) {
         return;
     }
     reduce_recorded(selection, halves->totals);
-    reduce_devices(selection, halves->totals);
-    reduce_for_straggler(selection, halves->totals);
-    reduce_kernels(selection, KERNELS_BY_NAME, halves->totals);
-    reduce_ops(selection, false, halves->totals);
+    reduce_once(selection, "totals", reduce_totals, halves->totals);
 }
 
 void reduce_summary(const struct selection *selection, unsigned threads,
