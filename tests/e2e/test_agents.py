@@ -15,12 +15,13 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from code_objects import code_object, kernel
 from gpuscope._child import Child
-from harness import BINARY, ROOT, ask, rows, run
+from harness import BINARY, ROOT, ask, nsys, rows, run
 from mcp import Client, StdioServerParameters
 from questions import questions
 from samples import write_samples
 from scene import Scene
 from surface import warning_codes
+from test_nsys_report import nvtx_program
 from test_profile import ENDLESS
 
 TRACE = ROOT / "examples/training.json.gz"
@@ -252,3 +253,15 @@ def test_a_cancelled_call_frees_the_server(agent):
     time.sleep(0.3)
     assert call.cancel()
     assert agent.ask("sql", "trace.json.gz", query="SELECT 1 n")["tables"] == {"result": [{"n": 1}]}
+
+
+@pytest.mark.slow
+def test_a_confined_child_converts_a_report_with_the_real_nsys(tmp_path, monkeypatch):
+    monkeypatch.setenv("GPUSCOPE_PROGRAM", str(BINARY))
+    options = ["--trace=nvtx", "--sample=none", "--cpuctxsw=none", "--output=a"]
+    program = nvtx_program(tmp_path)
+    subprocess.run([nsys(), "profile", *options, program, "2"], cwd=tmp_path, check=True)
+    words, before = [f"--nsys={nsys()}", str(tmp_path / "a.nsys-rep")], files_in(tmp_path)
+    with contextlib.closing(Child(words, [str(tmp_path)])) as child:
+        names = child.ask(["sql", "SELECT name FROM ranges", "--format=csv"]).output
+    assert names.split() == [b"name", b"rest", b"rest"] and files_in(tmp_path) == before

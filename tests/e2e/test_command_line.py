@@ -47,7 +47,7 @@ def test_options_stand_anywhere_and_a_capture_alone_means_summary():
 
 def test_the_formats_hold_the_same_rows_and_only_text_is_cut():
     answer = ask("launches", EXAMPLE)
-    assert list(answer) == ["schema", "verb", "tables", "notes", "warnings"]
+    assert list(answer) == ["schema", "verb", "tables", "row_counts", "notes", "warnings"]
     durations = [row["duration_ns"] for row in answer["tables"]["launches"]]
     table = csv.DictReader(io.StringIO(run("launches", EXAMPLE, "--format", "csv").stdout))
     assert [int(row["duration_ns"]) for row in table] == durations
