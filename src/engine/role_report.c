@@ -186,7 +186,7 @@ static void report_missing_ranks(const struct reporter *reporter) {
     SCOPED(text_free) struct text numbers = {0};
     int64_t absent = list_absent(&present, world_size, &numbers);
     vec_free(&present);
-    if (is_asked && (!is_one || list->files.items[0].folder))
+    if (absent > 0 && is_asked && (!is_one || list->files.items[0].folder))
         add_loss(reporter->profile, is_one ? LOSS_NOTE : LOSS_WARNING, "missing_ranks", absent,
                  "%s of the job's %s ranks %s no capture here: %s%s", show_count(absent).text,
                  show_count(world_size).text, plural(absent, "has", "have"), text_string(&numbers),
