@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 
 from harness import BINARY, INPUTS, ROOT, enlarged, measure, report
@@ -40,6 +41,8 @@ def time_questions(export: Path) -> None:
     sys.path.insert(0, ENVIRONMENT["PYTHONPATH"])
     import gpuscope
 
+    warnings.simplefilter("ignore", gpuscope.AnswerWarning)
+
     def milliseconds_for(verb: str) -> float:
         start = time.perf_counter()
         profile.run(verb, limit=20)
@@ -53,7 +56,7 @@ def time_questions(export: Path) -> None:
 
 def main() -> None:
     export = enlarged("nsys/h100-2gpu-before.sqlite", 100)
-    os.environ.update(ENVIRONMENT, XDG_CACHE_HOME=str(INPUTS / "cache"))
+    os.environ.update(ENVIRONMENT, PYTHONWARNINGS="ignore", XDG_CACHE_HOME=str(INPUTS / "cache"))
     command = [sys.executable, "-c", BY_COLUMNS, str(export)]
     columns, rows = measure(command), measure([sys.executable, "-c", BY_ROWS, export], runs=3)
     what = "`to_pandas`, 401,000 launches"
