@@ -77,7 +77,7 @@ def test_a_script_from_a_file_runs_each_line_once(ranks, tmp_path):
 def test_load_adds_a_rank_or_changes_nothing(ranks):
     script = f"kernels\nload {ranks[0]}\nload {ranks[1]} absent\nload {ranks[0]}\nload {ranks[1]}\n"
     done = piped(script + "summary --format json", status=1)
-    assert "nothing is loaded" in done.stderr and "both timelines" in done.stderr
+    assert "nothing is loaded" in done.stderr and "as a copy" in done.stdout
     assert json.loads(done.stdout)["tables"]["devices"] == rows("devices", "summary", *ranks)
 
 
