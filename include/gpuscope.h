@@ -5,7 +5,7 @@
  *
  * A reading that a device does not give is NAN, or GPUSCOPE_UNKNOWN for an integer. Times are
  * nanoseconds since 1970. Structs grow only at their end, so each one that the caller allocates
- * travels with its size. */
+ * travels with its size, and what an older library does not know of it is zeroed. */
 #ifndef GPUSCOPE_H
 #define GPUSCOPE_H
 
@@ -48,7 +48,8 @@ enum gpuscope_throttle {
 };
 #define GPUSCOPE_THROTTLE_BITS 16 /* with room for more */
 
-/* By peak utilization: busy from 80%, moderate from 30%. */
+/* By peak utilization: busy from 80%, moderate from 30%. That of a GPU that ends lost is unknown.
+ */
 enum gpuscope_verdict {
     GPUSCOPE_VERDICT_UNKNOWN,
     GPUSCOPE_VERDICT_IDLE,
@@ -77,14 +78,17 @@ struct gpuscope_options {
 
 /* Strings are printable ASCII without quotes, commas or backslashes; NULL where unknown. */
 struct gpuscope_device {
-    const char *id;     /* nv0, nv0.mig1, amd0, intel0 */
+    const char *id;     /* nv0, nv0.mig1, amd0, amd0.xcp1, intel0 */
     const char *vendor; /* nvidia, amd or intel */
     const char *name;
     const char *uuid;
     const char *pci_address; /* 0000:03:00.0 */
     const char *driver;
-    int32_t parent;    /* for a MIG instance the index of its GPU, else -1 */
+    int32_t parent;    /* for a MIG instance or an AMD partition the index of its GPU, else -1 */
     int32_t has_rates; /* some readings are rates since the previous one, so the first lacks them */
+    int32_t
+        instance_id; /* with a parent, MIG's GPU instance id or the partition's number; else -1 */
+    int32_t shares_memory; /* an APU, whose memory includes what it may take of the system's */
 };
 
 struct gpuscope_backend {
@@ -93,6 +97,8 @@ struct gpuscope_backend {
     const char *problem; /* why it found no GPU, or not all; else NULL */
     size_t device_count;
 };
+
+#define GPUSCOPE_MOST_XIDS 8 /* in a list of XID codes, which ends at a 0 unless it is full */
 
 struct gpuscope_sample {
     int64_t time_ns;
@@ -110,7 +116,18 @@ struct gpuscope_sample {
     double energy_j; /* a counter, from an arbitrary start */
     double clock_mhz;
     double memory_clock_mhz;
-    int64_t throttles; /* enum gpuscope_throttle; GPUSCOPE_UNKNOWN has none of those bits */
+    int64_t throttles;      /* enum gpuscope_throttle; GPUSCOPE_UNKNOWN has none of those bits */
+    double instant_power_w; /* power_w is a mean over about a second on many GPUs */
+    double pcie_tx_bytes_per_s; /* tx is from the GPU, and rx to it */
+    double pcie_rx_bytes_per_s;
+    double nvlink_tx_bytes_per_s; /* over all links */
+    double nvlink_rx_bytes_per_s;
+    int64_t ecc_corrected_errors; /* counters, since the driver was loaded */
+    int64_t ecc_uncorrected_errors;
+    int64_t xid_errors; /* a counter, since the handle was opened */
+    uint16_t
+        xids[GPUSCOPE_MOST_XIDS]; /* their codes since the handle's previous sample, each once */
+    int64_t impossible_readings;  /* how many lay far beyond the device's limits, and are unknown */
 };
 
 struct gpuscope_process {
@@ -175,6 +192,21 @@ struct gpuscope_summary {
     int64_t throttles;                           /* all that were seen */
     double throttled_pct;                        /* the share of samples with any */
     double throttle_pct[GPUSCOPE_THROTTLE_BITS]; /* the same, by bit number */
+    double peak_instant_power_w;
+    double mean_pcie_tx_bytes_per_s;
+    double mean_pcie_rx_bytes_per_s;
+    double mean_nvlink_tx_bytes_per_s;
+    double mean_nvlink_rx_bytes_per_s;
+    double peak_pcie_tx_bytes_per_s;
+    double peak_pcie_rx_bytes_per_s;
+    double peak_nvlink_tx_bytes_per_s;
+    double peak_nvlink_rx_bytes_per_s;
+    int64_t ecc_corrected_errors; /* these three are the rise of each counter */
+    int64_t ecc_uncorrected_errors;
+    int64_t xid_errors;
+    uint16_t xids[GPUSCOPE_MOST_XIDS]; /* the earliest first */
+    int64_t impossible_readings;
+    int64_t is_lost; /* it was lost, and has not come back */
 };
 
 /* Samples every device in the background, first after one interval, and opens the capture range

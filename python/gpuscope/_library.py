@@ -10,6 +10,7 @@ from ._files import library
 
 UNKNOWN = -(2**63)
 THROTTLE_BITS = 16
+MOST_XIDS = 8
 BAD_ARGUMENT = -1
 UNAVAILABLE = -5
 
@@ -22,7 +23,7 @@ def _struct(name: str, *runs: tuple[Any, str]) -> type[ctypes.Structure]:
 Device = _struct(
     "gpuscope_device",
     (c_char_p, "id vendor name uuid pci_address driver"),
-    (c_int32, "parent has_rates"),
+    (c_int32, "parent has_rates instance_id shares_memory"),
 )
 Backend = _struct(
     "gpuscope_backend", (c_char_p, "vendor looked_for problem"), (c_size_t, "device_count")
@@ -35,6 +36,11 @@ Sample = _struct(
     (c_int64, "memory_used_bytes memory_total_bytes"),
     (c_double, "temperature_c power_w power_limit_w energy_j clock_mhz memory_clock_mhz"),
     (c_int64, "throttles"),
+    (c_double, "instant_power_w pcie_tx_bytes_per_s pcie_rx_bytes_per_s"),
+    (c_double, "nvlink_tx_bytes_per_s nvlink_rx_bytes_per_s"),
+    (c_int64, "ecc_corrected_errors ecc_uncorrected_errors xid_errors"),
+    (ctypes.c_uint16 * MOST_XIDS, "xids"),
+    (c_int64, "impossible_readings"),
 )
 Process = _struct("gpuscope_process", (c_int64, "pid memory_used_bytes"), (c_char * 16, "name"))
 RecordingOptions = _struct(
@@ -55,6 +61,13 @@ Summary = _struct(
     (c_int64, "throttles"),
     (c_double, "throttled_pct"),
     (c_double * THROTTLE_BITS, "throttle_pct"),
+    (c_double, "peak_instant_power_w mean_pcie_tx_bytes_per_s mean_pcie_rx_bytes_per_s"),
+    (c_double, "mean_nvlink_tx_bytes_per_s mean_nvlink_rx_bytes_per_s"),
+    (c_double, "peak_pcie_tx_bytes_per_s peak_pcie_rx_bytes_per_s"),
+    (c_double, "peak_nvlink_tx_bytes_per_s peak_nvlink_rx_bytes_per_s"),
+    (c_int64, "ecc_corrected_errors ecc_uncorrected_errors xid_errors"),
+    (ctypes.c_uint16 * MOST_XIDS, "xids"),
+    (c_int64, "impossible_readings is_lost"),
 )
 Range = _struct(
     "gpuscope_range",

@@ -50,11 +50,13 @@ class Monitor:
         c.call("stop", self._scope)
 
     def devices(self) -> Rows:
-        """The GPUs and MIG instances. There may be none: `backends()` then says why."""
+        """The GPUs and their instances. There may be none: `backends()` then says why."""
         rows = [{"gpu": row.pop("id"), **row} for row in self._list("get_device")]
         for row in rows:
             row["parent"] = self._gpus[row["parent"]] if row["parent"] >= 0 else None
             row["has_rates"] = bool(row["has_rates"])
+            row["instance_id"] = row["instance_id"] if row["parent"] else None
+            row["shares_memory"] = bool(row["shares_memory"])
         return rows
 
     def backends(self) -> Rows:
@@ -108,6 +110,8 @@ class Monitor:
             row = {"gpu": gpu, **_row(summary)}
             row["verdict"] = c.call("verdict_name", row["verdict"])
             row["energy_is_estimated"] = bool(row["energy_is_estimated"])
+            row["is_lost"] = bool(row["is_lost"])
+            row["xids"] = _xids(row)
             throttles = _throttles(row["throttles"] or 0)
             row["throttles"] = None if row["throttles"] is None else list(throttles)
             row["throttle_pct"] = {name: row["throttle_pct"][b] for name, b in throttles.items()}
@@ -131,6 +135,7 @@ class Monitor:
 
     def _sample(self, row: dict[str, Any]) -> dict[str, Any]:
         row["state"] = c.call("state_name", row["state"])
+        row["xids"] = _xids(row)
         if row["throttles"] is not None:
             row["throttles"] = list(_throttles(row["throttles"]))
         return {"gpu": self._gpus[row.pop("device")], **row}
@@ -145,6 +150,11 @@ def _plain(value: Any) -> Any:
         return value.decode(errors="replace") or None
     is_unknown = math.isnan(value) if isinstance(value, float) else value == c.UNKNOWN
     return None if is_unknown else value
+
+
+def _xids(row: dict[str, Any]) -> list[str] | None:
+    """As the command's JSON has them."""
+    return None if row["xid_errors"] is None else [str(code) for code in row["xids"] if code]
 
 
 def _throttles(mask: int) -> dict[str, int]:

@@ -9,6 +9,7 @@ enum { MOST_PROBES = 16, MOST_DEVICES_PER_VENDOR = 256 };
 struct findings {
     struct gpuscope_sample sample;
     struct process_list processes;
+    bool is_between_samples; // tells an `upkeep` probe that its readings are not wanted yet
 };
 
 // One call into a driver, which may fail or never return. It fills in what it learns. Two probes
@@ -19,11 +20,19 @@ typedef void live_probe(void *state, struct findings *found);
 struct live_device {
     char id[32], name[128], uuid[96], pci_address[32], driver[96];
     bool is_instance; // a part of the last device before it that is none
-    bool has_rates;
+    int32_t instance_id;
+    bool has_rates, shares_memory;
     void *state;
     live_probe *gate;                // optional: the others run only if it finds the state OK
     live_probe *probes[MOST_PROBES]; // ends with NULL; where two give a reading, the later wins
     live_probe *processes;           // optional, and only run on request
+    // Optional, for what is slow to read or to change. A recording repeats its readings for a
+    // period.
+    live_probe *seldom;
+    int64_t seldom_period_ns;
+    // Optional, for counters that wrap. A recording also runs it between samples, once a period.
+    live_probe *upkeep;
+    int64_t upkeep_period_ns;
 };
 
 // One backend's search. It runs on its own thread, since it too may never return.

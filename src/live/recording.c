@@ -80,7 +80,8 @@ static bool prepare(struct recording *recording, size_t device_count) {
 static bool take_round(struct gpuscope *scope, bool is_edge) {
     struct recording *recording = &scope->recording;
     int64_t hurry_ns = max_i64(recording->options.interval_ns / 5 * 4, LEAST_WAIT);
-    bool done = sampler_read(scope->sampler, hurry_ns, recording->round, scope->device_count);
+    bool done = sampler_read(scope->sampler, is_edge ? ON_REQUEST : ON_TICK, hurry_ns,
+                             recording->round, scope->device_count);
     HOLD(&recording->lock);
     for (size_t i = 0; i < scope->device_count; i++) {
         const struct gpuscope_sample *sample = &recording->round[i];
@@ -98,14 +99,31 @@ static bool take_round(struct gpuscope *scope, bool is_edge) {
     return done;
 }
 
+// False if the recording was stopped.
+static bool sleep_until(struct recording *recording, int64_t time) {
+    HOLD(&recording->lock);
+    while (!recording->stop_time && steady_now() < time)
+        condition_wait_until(&recording->must_stop, &recording->lock, time);
+    return !recording->stop_time;
+}
+
+void wait_between_samples(struct gpuscope *scope, int64_t from, int64_t length_ns) {
+    int64_t steps = (length_ns - 1) / sampler_upkeep_period(scope->sampler) + 1;
+    int64_t step = length_ns / steps;
+    for (int64_t i = 1; i < steps && sleep_until(&scope->recording, from + i * step); i++)
+        if (steady_now() < from + (i + 1) * step)
+            sampler_keep_up(scope->sampler);
+    sleep_until(&scope->recording, add_capped(from, length_ns));
+}
+
 // Moves `*due` on to the next tick and waits for it. False if the recording stopped before it.
 // Ticks lie on a grid from the origin, so lateness never adds up.
-static bool await_tick(struct recording *recording, int64_t *due) {
-    HOLD(&recording->lock);
+static bool await_tick(struct gpuscope *scope, int64_t *due) {
+    struct recording *recording = &scope->recording;
     int64_t interval = recording->options.interval_ns;
+    wait_between_samples(scope, *due, interval);
     add_to(due, interval);
-    while (!recording->stop_time && steady_now() < *due)
-        condition_wait_until(&recording->must_stop, &recording->lock, *due);
+    HOLD(&recording->lock);
     int64_t now = recording->stop_time ? recording->stop_time : steady_now();
     if (now < *due)
         return false;
@@ -120,7 +138,7 @@ static void *record(void *argument) {
     struct recording *recording = &scope->recording;
     const struct gpuscope_recording_options *options = &recording->options;
     is_recording_thread = true;
-    for (int64_t due = recording->origin; await_tick(recording, &due);) {
+    for (int64_t due = recording->origin; await_tick(scope, &due);) {
         take_round(scope, false);
         if (options->on_samples)
             options->on_samples(options->context, recording->round_pointers, scope->device_count);

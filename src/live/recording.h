@@ -37,5 +37,8 @@ struct recording {
 
 void recording_init(struct recording *recording);
 void recording_free(struct recording *recording);
+// Waits until `length_ns` after `from` on the steady clock, or until the recording is stopped, and
+// meanwhile keeps up with the counters that wrap.
+void wait_between_samples(struct gpuscope *scope, int64_t from, int64_t length_ns);
 // Does nothing unless it is running.
 void recording_add_range(struct recording *recording, const struct gpuscope_range *range);

@@ -15,13 +15,73 @@ struct gpuscope_sample blank_sample(void) {
 void sample_merge(struct gpuscope_sample *into, const struct gpuscope_sample *from) {
     SAMPLE_READINGS(MERGE_REAL, MERGE_INT)
     MERGE_INT(throttles)
+    xids_add_all(into->xids, from->xids);
     into->state = from->state > into->state ? from->state : into->state;
 }
 
 #define OR_HAS_REAL(name) || !isnan(sample->name)
 #define OR_HAS_INT(name) || sample->name != UNKNOWN
 bool sample_has_reading(const struct gpuscope_sample *sample) {
-    return sample->throttles != UNKNOWN SAMPLE_READINGS(OR_HAS_REAL, OR_HAS_INT);
+    // XID errors are counted by us, also for a GPU that says nothing.
+    return sample->throttles != UNKNOWN BASIC_READINGS(OR_HAS_REAL, OR_HAS_INT)
+                                    OR_HAS_REAL(instant_power_w) TRAFFIC_READINGS(OR_HAS_REAL)
+                                        OR_HAS_INT(ecc_corrected_errors)
+                                            OR_HAS_INT(ecc_uncorrected_errors);
+}
+
+// Real bursts reach two or three times a power limit.
+enum { FAR_BEYOND = 5, MOST_WATTS_OF_ANY_GPU = 3000 };
+
+double most_believable_power(double limit_w) {
+    return limit_w > 0 ? FAR_BEYOND * limit_w : MOST_WATTS_OF_ANY_GPU;
+}
+
+#define DROP_IF(is_impossible, name, unknown)                                                      \
+    if (is_impossible) {                                                                           \
+        sample->name = unknown;                                                                    \
+        first = first ? first : #name;                                                             \
+        sample->impossible_readings++;                                                             \
+    }
+#define BOUND(name, least, most) DROP_IF(sample->name<(least) || sample->name>(most), name, NAN)
+#define BOUND_BYTES(name, most) DROP_IF(sample->name > (most), name, UNKNOWN)
+#define BOUND_TRAFFIC(name) BOUND(name, 0, 1e14)
+const char *drop_impossible_readings(struct gpuscope_sample *sample) {
+    const int64_t most_bytes = INT64_C(1) << 46;
+    const char *first = NULL;
+    BOUND(util_pct, 0, 100)
+    BOUND(memory_util_pct, 0, 100)
+    BOUND(temperature_c, -100, 200)
+    BOUND(power_limit_w, 0, FAR_BEYOND * MOST_WATTS_OF_ANY_GPU)
+    BOUND(power_w, 0, most_believable_power(sample->power_limit_w))
+    BOUND(instant_power_w, 0, most_believable_power(sample->power_limit_w))
+    BOUND(clock_mhz, 0, 10000)
+    BOUND(memory_clock_mhz, 0, 60000)
+    BOUND_BYTES(memory_total_bytes, most_bytes)
+    BOUND_BYTES(memory_used_bytes, sample->memory_total_bytes > 0
+                                       ? FAR_BEYOND * sample->memory_total_bytes
+                                       : most_bytes)
+    TRAFFIC_READINGS(BOUND_TRAFFIC)
+    return first;
+}
+
+size_t xid_count(const uint16_t xids[GPUSCOPE_MOST_XIDS]) {
+    size_t count = 0;
+    while (count < GPUSCOPE_MOST_XIDS && xids[count])
+        count++;
+    return count;
+}
+
+void xids_add(uint16_t xids[GPUSCOPE_MOST_XIDS], uint16_t code) {
+    size_t place = 0;
+    while (place < GPUSCOPE_MOST_XIDS && xids[place] && xids[place] != code)
+        place++;
+    if (place < GPUSCOPE_MOST_XIDS)
+        xids[place] = code;
+}
+
+void xids_add_all(uint16_t xids[GPUSCOPE_MOST_XIDS], const uint16_t more[GPUSCOPE_MOST_XIDS]) {
+    for (size_t i = 0, count = xid_count(more); i < count; i++)
+        xids_add(xids, more[i]);
 }
 
 #define NAME_AT(names, index) ((size_t)(index) < COUNT_OF(names) ? (names)[index] : NULL)

@@ -10,7 +10,14 @@
 #define STALE_AFTER (2 * NS_PER_S) // from the start of a call whose findings came late
 
 // A bit for each probe, in the order in which they run.
-enum { GATE = 1, PROCESSES = 2, FIRST_READING = 4, PROBE_BITS = MOST_PROBES + 2 };
+enum {
+    GATE = 1,
+    PROCESSES = 2,
+    UPKEEP = 4,
+    SELDOM = 8,
+    FIRST_READING = 16,
+    PROBE_BITS = MOST_PROBES + 4
+};
 
 struct watch {
     const struct live_device *device;
@@ -22,13 +29,16 @@ struct watch {
     int64_t call_start;      // of that worker's call
     int64_t findings_expire; // those that came after their round
     struct findings found;
+    int64_t seldom_due;
+    struct gpuscope_sample seldom_found;
 };
 
 struct sampler {
     pthread_mutex_t turn; // one round at a time
     pthread_mutex_t lock; // for all that follows
     pthread_cond_t has_work, is_done;
-    int64_t timeout_ns;
+    int64_t timeout_ns, upkeep_period_ns;
+    enum occasion occasion; // of this round
     pthread_t *workers;
     size_t worker_count, idle_count;
     bool is_closing;
@@ -39,6 +49,8 @@ struct sampler {
 static live_probe *probe_for(const struct live_device *device, uint32_t bit) {
     return bit == GATE        ? device->gate
            : bit == PROCESSES ? device->processes
+           : bit == UPKEEP    ? device->upkeep
+           : bit == SELDOM    ? device->seldom
                               : device->probes[__builtin_ctz(bit / FIRST_READING)];
 }
 
@@ -62,7 +74,8 @@ static void drop_waiting(struct watch *watch) {
 static void run_next_probe(struct sampler *sampler, struct watch *watch) {
     uint32_t bit = watch->waiting & -watch->waiting;
     int64_t start = watch->call_start = steady_now();
-    struct findings found = {blank_sample()};
+    struct findings found = {blank_sample(),
+                             .is_between_samples = sampler->occasion == BETWEEN_TICKS};
     watch->waiting &= ~bit;
     watch->running |= bit;
     pthread_mutex_unlock(&sampler->lock);
@@ -79,6 +92,10 @@ static void run_next_probe(struct sampler *sampler, struct watch *watch) {
     } else if (!is_late || steady_now() < start + STALE_AFTER) {
         sample_merge(&watch->found.sample, &found.sample);
         watch->findings_expire = start + STALE_AFTER;
+    }
+    if (bit == SELDOM) {
+        watch->seldom_found = found.sample;
+        watch->seldom_due = start + watch->device->seldom_period_ns;
     }
     if (bit == GATE && found.sample.state != GPUSCOPE_STATE_OK)
         drop_waiting(watch);
@@ -155,30 +172,63 @@ static void run_round(struct sampler *sampler, int64_t hurry_ns) {
     }
 }
 
-bool sampler_read(struct sampler *sampler, int64_t hurry_ns, struct gpuscope_sample *samples,
-                  size_t count) {
+// Returns the probes that the sample needs.
+static uint32_t begin_sample(struct watch *watch, enum occasion occasion, int64_t now) {
+    if (now >= watch->findings_expire)
+        watch->found.sample = blank_sample();
+    bool repeats = occasion == ON_TICK && now < watch->seldom_due;
+    if (!repeats)
+        watch->seldom_found = blank_sample();
+    return watch->readings & ~(repeats ? SELDOM : 0U);
+}
+
+static struct gpuscope_sample finish_sample(struct watch *watch) {
+    struct gpuscope_sample sample = watch->found.sample;
+    if ((watch->running | watch->waiting) & watch->readings && sample.state == GPUSCOPE_STATE_OK)
+        sample.state = GPUSCOPE_STATE_STALLED;
+    // Only beside new readings, so that a GPU that has gone silent does not seem to answer.
+    if (watch->readings & SELDOM &&
+        (sample.state == GPUSCOPE_STATE_OK || sample_has_reading(&sample)))
+        sample_merge(&sample, &watch->seldom_found);
+    drop_impossible_readings(&sample);
+    watch->found.sample = blank_sample();
+    watch->waiting = watch->awaited = 0;
+    return sample;
+}
+
+bool sampler_read(struct sampler *sampler, enum occasion occasion, int64_t hurry_ns,
+                  struct gpuscope_sample *samples, size_t count) {
     pthread_mutex_lock(&sampler->turn);
     HOLD(&sampler->lock);
     int64_t time = wall_now(), now = steady_now();
-    for (struct watch *watch = sampler->watches; watch < sampler->watches + count; watch++) {
-        if (now >= watch->findings_expire)
-            watch->found.sample = blank_sample();
-        ask(watch, watch->readings);
-    }
+    sampler->occasion = occasion;
+    for (struct watch *watch = sampler->watches; watch < sampler->watches + count; watch++)
+        ask(watch, begin_sample(watch, occasion, now));
     run_round(sampler, min_i64(hurry_ns, sampler->timeout_ns));
     for (size_t i = 0; i < count; i++) {
-        struct watch *watch = &sampler->watches[i];
-        samples[i] = watch->found.sample;
+        samples[i] = finish_sample(&sampler->watches[i]);
         samples[i].time_ns = time;
         samples[i].device = (int32_t)i;
-        if ((watch->running | watch->waiting) & watch->readings &&
-            samples[i].state == GPUSCOPE_STATE_OK)
-            samples[i].state = GPUSCOPE_STATE_STALLED;
-        watch->found.sample = blank_sample();
-        watch->waiting = watch->awaited = 0;
     }
     pthread_mutex_unlock(&sampler->turn);
     return count == 0 || sampler->worker_count > 0;
+}
+
+int64_t sampler_upkeep_period(const struct sampler *sampler) {
+    return sampler->upkeep_period_ns;
+}
+
+void sampler_keep_up(struct sampler *sampler) {
+    pthread_mutex_lock(&sampler->turn);
+    HOLD(&sampler->lock);
+    struct watch *end = sampler->watches + sampler->count;
+    sampler->occasion = BETWEEN_TICKS;
+    for (struct watch *watch = sampler->watches; watch < end; watch++)
+        ask(watch, watch->readings & UPKEEP);
+    run_round(sampler, 0);
+    for (struct watch *watch = sampler->watches; watch < end; watch++)
+        watch->waiting = watch->awaited = 0;
+    pthread_mutex_unlock(&sampler->turn);
 }
 
 struct process_list sampler_processes(struct sampler *sampler, size_t device) {
@@ -205,10 +255,17 @@ struct sampler *sampler_new(struct live_device *const *devices, size_t count, in
     condition_init(&sampler->has_work);
     condition_init(&sampler->is_done);
     sampler->timeout_ns = timeout_ns;
+    sampler->upkeep_period_ns = INT64_MAX;
     sampler->count = count;
     for (size_t i = 0; i < count; i++) {
         struct watch *watch = &sampler->watches[i];
-        *watch = (struct watch){devices[i], devices[i]->gate ? GATE : 0};
+        *watch = (struct watch){devices[i],
+                                (devices[i]->gate ? GATE : 0) | (devices[i]->upkeep ? UPKEEP : 0) |
+                                    (devices[i]->seldom ? SELDOM : 0),
+                                .found = {blank_sample()}};
+        if (devices[i]->upkeep)
+            sampler->upkeep_period_ns =
+                min_i64(sampler->upkeep_period_ns, devices[i]->upkeep_period_ns);
         for (size_t probe = 0; probe < MOST_PROBES && devices[i]->probes[probe]; probe++)
             watch->readings |= (uint32_t)FIRST_READING << probe;
     }

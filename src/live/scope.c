@@ -74,15 +74,17 @@ static bool list_devices(struct gpuscope *scope) {
         for (size_t i = 0; i < vendor->shown.device_count; i++) {
             struct live_device *device = found[scope->device_count] = vendor->search.devices[i];
             last_whole = device->is_instance ? last_whole : (int32_t)scope->device_count;
-            scope->devices[scope->device_count++] =
-                (struct gpuscope_device){.id = device->id,
-                                         .vendor = vendor->shown.vendor,
-                                         .name = or_null(device->name),
-                                         .uuid = or_null(device->uuid),
-                                         .pci_address = or_null(device->pci_address),
-                                         .driver = or_null(device->driver),
-                                         .parent = device->is_instance ? last_whole : -1,
-                                         .has_rates = device->has_rates};
+            scope->devices[scope->device_count++] = (struct gpuscope_device){
+                .id = device->id,
+                .vendor = vendor->shown.vendor,
+                .name = or_null(device->name),
+                .uuid = or_null(device->uuid),
+                .pci_address = or_null(device->pci_address),
+                .driver = or_null(device->driver),
+                .parent = device->is_instance ? last_whole : -1,
+                .has_rates = device->has_rates,
+                .instance_id = device->is_instance ? device->instance_id : -1,
+                .shares_memory = device->shares_memory};
         }
     return (scope->sampler = sampler_new(found, total, scope->timeout_ns)) != NULL;
 }
@@ -170,7 +172,7 @@ int gpuscope_read(struct gpuscope *scope, struct gpuscope_sample *samples, size_
         return status;
     size_t count = min_size(capacity, scope->device_count);
     struct gpuscope_sample *own = calloc(count + 1, sizeof *own);
-    bool done = own && sampler_read(scope->sampler, scope->timeout_ns, own, count);
+    bool done = own && sampler_read(scope->sampler, ON_REQUEST, scope->timeout_ns, own, count);
     for (size_t i = 0; done && i < count; i++)
         copy_versioned((char *)samples + i * sample_size, sample_size, &own[i], sizeof *own);
     free(own);

@@ -23,7 +23,16 @@
     REAL(energy_j)            /* a counter, from an arbitrary start */                             \
     REAL(clock_mhz)                                                                                \
     REAL(memory_clock_mhz)                                                                         \
-    TEXT(throttles)           /* joined by ','; empty for none, and absent if unknown */
+    TEXT(throttles)           /* joined by ','; empty for none, and absent if unknown */           \
+    REAL(instant_power_w)                                                                          \
+    REAL(pcie_tx_bytes_per_s)                                                                      \
+    REAL(pcie_rx_bytes_per_s)                                                                      \
+    REAL(nvlink_tx_bytes_per_s)                                                                    \
+    REAL(nvlink_rx_bytes_per_s)                                                                    \
+    INT(ecc_corrected_errors) /* these three are counters too */                                   \
+    INT(ecc_uncorrected_errors)                                                                    \
+    INT(xid_errors)                                                                                \
+    TEXT(xids)                /* the codes since the previous sample, joined by ','; or absent */
 
 #define TELEMETRY_SETS(SET) SET(telemetry, TELEMETRY_COLUMNS)
 // clang-format on

@@ -54,3 +54,14 @@ void table_throttles(struct table *table, int64_t throttles) {
     else
         table_list(table, names, throttle_names(throttles, names));
 }
+
+void table_xids(struct table *table, const uint16_t xids[GPUSCOPE_MOST_XIDS], bool are_known) {
+    const char *codes[GPUSCOPE_MOST_XIDS];
+    size_t count = xid_count(xids);
+    for (size_t i = 0; i < count; i++)
+        codes[i] = arena_format(table->arena, "%d", xids[i]);
+    if (are_known)
+        table_list(table, codes, count);
+    else
+        table_null(table);
+}

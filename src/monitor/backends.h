@@ -15,3 +15,5 @@ void add_backends_table(const struct gpuscope *scope, struct result *result);
 bool explain_no_gpu(const struct gpuscope *scope, struct error *error);
 // A list cell, or null if they are unknown.
 void table_throttles(struct table *table, int64_t throttles);
+// A list cell of XID codes, or null if `are_known` is false.
+void table_xids(struct table *table, const uint16_t xids[GPUSCOPE_MOST_XIDS], bool are_known);

@@ -34,15 +34,17 @@ bool parse_listen_address(const char *text, struct listen_address *address, stru
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "live/sample.h"
 #include "live/threads.h"
 #include "monitor/exposition.h"
 #include "render/terminal.h"
 
-enum { MOST_CONNECTIONS = 64, IDLE_TIMEOUT_S = 10 };
+enum { KEPT_CONNECTIONS = 128, IDLE_TIMEOUT_S = 10 };
 
 // It brings a TLS library with it, which would slow the start of every verb if it were linked.
 #define HTTP_FUNCTIONS(X)                                                                          \
     X(start_daemon)                                                                                \
+    X(get_connection_info)                                                                         \
     X(stop_daemon)                                                                                 \
     X(create_response_from_buffer)                                                                 \
     X(add_response_header)                                                                         \
@@ -61,9 +63,40 @@ typedef int http_result;
 struct server {
     const struct gpuscope *scope;
     struct MHD_Daemon *daemon;
+    bool has_dcgm_names;
+    // The longest idle comes first. Only the daemon's thread uses them.
+    struct MHD_Connection *connections[KEPT_CONNECTIONS];
+    size_t connection_count;
     pthread_mutex_t lock;
-    struct gpuscope_sample *newest;
+    struct gpuscope_sample *newest; // with the XIDs of the last sample that had any
 };
+
+static bool forget_connection(struct server *server, const struct MHD_Connection *connection) {
+    size_t kept = 0, count = server->connection_count;
+    for (size_t i = 0; i < count; i++)
+        if (server->connections[i] != connection)
+            server->connections[kept++] = server->connections[i];
+    server->connection_count = kept;
+    return kept < count;
+}
+
+// At its limit the daemon accepts nobody, so the longest idle connection makes way before then.
+static void track_connection(void *context, struct MHD_Connection *connection,
+                             __attribute__((unused)) void **own,
+                             enum MHD_ConnectionNotificationCode event) {
+    struct server *server = context;
+    if (event != MHD_CONNECTION_NOTIFY_STARTED) {
+        forget_connection(server, connection);
+        return;
+    }
+    if (server->connection_count == KEPT_CONNECTIONS) {
+        struct MHD_Connection *oldest = server->connections[0];
+        shutdown(http.get_connection_info(oldest, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+                 SHUT_RDWR);
+        forget_connection(server, oldest);
+    }
+    server->connections[server->connection_count++] = connection;
+}
 
 static bool load_http(struct error *error) {
     void *library = dlopen(MICROHTTPD_LIBRARY, RTLD_LAZY);
@@ -86,6 +119,8 @@ static unsigned compose(struct server *server, const char *url, const char *meth
     }
     HOLD(&server->lock);
     add_exposition(body, server->scope, server->newest);
+    if (server->has_dcgm_names)
+        add_dcgm_exposition(body, server->scope, server->newest);
     return MHD_HTTP_OK;
 }
 
@@ -95,7 +130,10 @@ static http_result answer(void *context, struct MHD_Connection *connection, cons
                           __attribute__((unused)) size_t *upload_size,
                           __attribute__((unused)) void **request) {
     SCOPED(text_free) struct text body = {0};
-    unsigned status = compose(context, url, method, &body);
+    struct server *server = context;
+    if (forget_connection(server, connection))
+        server->connections[server->connection_count++] = connection;
+    unsigned status = compose(server, url, method, &body);
     struct MHD_Response *response =
         http.create_response_from_buffer(body.length, body.bytes, MHD_RESPMEM_MUST_COPY);
     if (!response)
@@ -111,7 +149,7 @@ static int listen_at(const struct addrinfo *place) {
     int listener = socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), on = 1;
     if (listener < 0 || (setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
                          bind(listener, place->ai_addr, place->ai_addrlen) == 0 &&
-                         listen(listener, MOST_CONNECTIONS) == 0))
+                         listen(listener, SOMAXCONN) == 0))
         return listener;
     int failure = errno;
     close(listener);
@@ -150,14 +188,15 @@ static void announce(int listener) {
     print_message(NULL, message);
 }
 
-struct server *server_start(const struct listen_address *address, struct gpuscope *scope,
-                            struct error *error) {
+struct server *server_start(const struct listen_address *address, bool has_dcgm_names,
+                            struct gpuscope *scope, struct error *error) {
     int listener = load_http(error) ? open_listener(address, error) : -1;
     if (listener < 0)
         return NULL;
     size_t count = gpuscope_device_count(scope);
     struct server *server = NEW(struct server, 1);
-    *server = (struct server){scope, .newest = NEW(struct gpuscope_sample, count)};
+    *server = (struct server){scope, .has_dcgm_names = has_dcgm_names,
+                              .newest = NEW(struct gpuscope_sample, count)};
     pthread_mutex_init(&server->lock, NULL);
     if (gpuscope_read(scope, server->newest, sizeof *server->newest, count) >= 0) {
         sigset_t all, earlier; // signals are for the main thread
@@ -165,8 +204,9 @@ struct server *server_start(const struct listen_address *address, struct gpuscop
         pthread_sigmask(SIG_SETMASK, &all, &earlier);
         server->daemon = http.start_daemon(
             MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, answer, server, MHD_OPTION_LISTEN_SOCKET,
-            listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
-            MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S, MHD_OPTION_END);
+            listener, MHD_OPTION_CONNECTION_LIMIT, 2U * KEPT_CONNECTIONS,
+            MHD_OPTION_NOTIFY_CONNECTION, track_connection, server, MHD_OPTION_CONNECTION_TIMEOUT,
+            (unsigned)IDLE_TIMEOUT_S, MHD_OPTION_END);
         pthread_sigmask(SIG_SETMASK, &earlier, NULL);
     }
     if (server->daemon) {
@@ -181,8 +221,12 @@ struct server *server_start(const struct listen_address *address, struct gpuscop
 void server_update(struct server *server, const struct gpuscope_sample *const *samples,
                    size_t count) {
     HOLD(&server->lock);
-    for (size_t i = 0; i < count; i++)
-        server->newest[i] = *samples[i];
+    for (size_t i = 0; i < count; i++) {
+        struct gpuscope_sample sample = *samples[i];
+        if (xid_count(sample.xids) == 0)
+            xids_add_all(sample.xids, server->newest[i].xids);
+        server->newest[i] = sample;
+    }
 }
 
 void server_stop(struct server *server) {
@@ -199,8 +243,8 @@ void server_stop(struct server *server) {
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-struct server *server_start(const struct listen_address *address, struct gpuscope *scope,
-                            struct error *error) {
+struct server *server_start(const struct listen_address *address, bool has_dcgm_names,
+                            struct gpuscope *scope, struct error *error) {
     error_set(error, "this gpuscope was built without libmicrohttpd, which --listen needs; install "
                      "libmicrohttpd-dev and build it again");
     return NULL;

@@ -15,8 +15,8 @@ bool parse_listen_address(const char *text, struct listen_address *address, stru
 struct server;
 
 // NULL on failure. Says on standard error where it listens.
-struct server *server_start(const struct listen_address *address, struct gpuscope *scope,
-                            struct error *error);
+struct server *server_start(const struct listen_address *address, bool has_dcgm_names,
+                            struct gpuscope *scope, struct error *error);
 void server_update(struct server *server, const struct gpuscope_sample *const *samples,
                    size_t count);
 // Takes NULL.

@@ -24,6 +24,12 @@ static const struct column gpu_columns[] = {
     {"memory_total_bytes", COLUMN_BYTES, DATA_ONLY},
     {"energy_is_estimated", COLUMN_BOOL, DATA_ONLY},
     {"duration_ns", COLUMN_NS, DATA_ONLY},
+    {"is_lost", COLUMN_BOOL, SPARSE, "lost"},
+    {"peak_instant_power_w", COLUMN_REAL, DATA_ONLY},
+    {"ecc_corrected_errors", COLUMN_COUNT, DATA_ONLY},
+    {"ecc_uncorrected_errors", COLUMN_COUNT, DATA_ONLY},
+    {"xid_errors", COLUMN_COUNT, DATA_ONLY},
+    {"xids", COLUMN_LIST, DATA_ONLY},
 };
 
 static void add_gpu(struct table *table, const struct gpu_summary *gpu) {
@@ -46,6 +52,41 @@ static void add_gpu(struct table *table, const struct gpu_summary *gpu) {
     table_int(table, figures->memory_total_bytes);
     table_bool(table, figures->energy_is_estimated);
     table_int(table, figures->duration_ns);
+    table_bool(table, figures->is_lost);
+    table_real(table, figures->peak_instant_power_w);
+    table_int(table, figures->ecc_corrected_errors);
+    table_int(table, figures->ecc_uncorrected_errors);
+    table_int(table, figures->xid_errors);
+    table_xids(table, figures->xids, figures->xid_errors != UNKNOWN);
+}
+
+static const struct column traffic_columns[] = {
+    {"gpu", COLUMN_TEXT},
+    {"link", COLUMN_TEXT},
+    {"mean_tx_bytes_per_s", COLUMN_REAL, 0, "sent", "B/s"},
+    {"peak_tx_bytes_per_s", COLUMN_REAL, 0, "peak", "B/s"},
+    {"mean_rx_bytes_per_s", COLUMN_REAL, 0, "received", "B/s"},
+    {"peak_rx_bytes_per_s", COLUMN_REAL, 0, "peak", "B/s"},
+};
+
+static void add_link(struct table *table, const char *gpu, const char *link,
+                     const double rates[4]) {
+    if (isnan(rates[0]) && isnan(rates[2]))
+        return;
+    table_text(table, gpu);
+    table_text(table, link);
+    for (size_t i = 0; i < 4; i++)
+        table_real(table, round(rates[i]));
+}
+
+static void add_traffic(struct table *table, const struct gpu_summary *gpu) {
+    const struct gpuscope_summary *of = &gpu->figures;
+    add_link(table, gpu->gpu, "pcie",
+             (double[]){of->mean_pcie_tx_bytes_per_s, of->peak_pcie_tx_bytes_per_s,
+                        of->mean_pcie_rx_bytes_per_s, of->peak_pcie_rx_bytes_per_s});
+    add_link(table, gpu->gpu, "nvlink",
+             (double[]){of->mean_nvlink_tx_bytes_per_s, of->peak_nvlink_tx_bytes_per_s,
+                        of->mean_nvlink_rx_bytes_per_s, of->peak_nvlink_rx_bytes_per_s});
 }
 
 static void add_throttles(struct table *table, const struct gpu_summary *gpu) {
@@ -59,13 +100,42 @@ static void add_throttles(struct table *table, const struct gpu_summary *gpu) {
 
 static void warn_of_losses(const struct gpu_summary *gpu, struct result *result) {
     int64_t lost = gpu->figures.lost_samples, stalled = gpu->figures.stalled_samples;
-    if (lost)
+    int64_t impossible = gpu->figures.impossible_readings;
+    if (impossible)
+        result_warn(result, "impossible_readings", impossible,
+                    "%s: %s %s far beyond its limits and left out", gpu->gpu,
+                    show_count(impossible).text, plural(impossible, "reading is", "readings are"));
+    if (gpu->missed)
+        result_warn(result, "gpu_lost", lost,
+                    "%s drops out of the log for %s samples while other GPUs go on; see dmesg",
+                    gpu->gpu, show_count(lost).text);
+    else if (lost)
         result_warn(result, "gpu_lost", lost, "%s was lost to its driver for %s %s; see dmesg",
                     gpu->gpu, show_count(lost).text, plural(lost, "sample", "samples"));
     if (stalled)
         result_warn(result, "gpu_stalled", stalled,
                     "%s: %s %s some readings, because its driver did not answer in time", gpu->gpu,
                     show_count(stalled).text, plural(stalled, "sample lacks", "samples lack"));
+}
+
+static void warn_of_errors(const struct gpu_summary *gpu, struct result *result) {
+    const struct gpuscope_summary *figures = &gpu->figures;
+    int64_t xids = figures->xid_errors, uncorrected = figures->ecc_uncorrected_errors;
+    SCOPED(text_free) struct text codes = {0};
+    for (size_t i = 0; i < xid_count(figures->xids); i++)
+        text_format(&codes, "%s%d", i ? ", " : ": XID ", figures->xids[i]);
+    if (xids > 0)
+        result_warn(result, "xid_errors", xids, "%s: its driver reported %s %s%s; see dmesg",
+                    gpu->gpu, show_count(xids).text, plural(xids, "error", "errors"),
+                    text_string(&codes));
+    if (uncorrected > 0)
+        result_warn(result, "ecc_errors", uncorrected,
+                    "%s had %s uncorrected ECC %s, so results may be wrong", gpu->gpu,
+                    show_count(uncorrected).text, plural(uncorrected, "error", "errors"));
+}
+
+static bool has_corrected_errors(const struct gpuscope_summary *figures) {
+    return figures->ecc_corrected_errors > 0;
 }
 
 static bool is_bursty(const struct gpuscope_summary *figures) {
@@ -141,12 +211,25 @@ static void add_verdict(const struct gpu_summary *gpus, size_t count, const char
                                             {"next_step", COLUMN_TEXT, WRAPS | SPARSE, "next"}};
     struct table *table = result_table(result, "verdict", NULL, columns);
     table->layout = LAYOUT_PROSE;
-    const struct gpu_summary *busiest = NULL;
+    static const char after_loss[] = "Look in dmesg for why the GPU was lost.";
+    const struct gpu_summary *busiest = NULL, *lost = NULL;
     int64_t samples = 0;
     for (const struct gpu_summary *gpu = gpus; gpu < gpus + count; gpu++) {
         samples += gpu->figures.samples;
         if (gpu->figures.verdict && (!busiest || is_busier(&gpu->figures, &busiest->figures)))
             busiest = gpu;
+        if (gpu->figures.is_lost &&
+            (!lost || gpu->figures.peak_util_pct > lost->figures.peak_util_pct))
+            lost = gpu;
+    }
+    // Idle neighbours say nothing of a job whose GPU is gone.
+    if (lost && (!busiest || (busiest->figures.verdict != GPUSCOPE_VERDICT_BUSY &&
+                              !(lost->figures.peak_util_pct <= busiest->figures.peak_util_pct)))) {
+        table_format(table, "Verdict: unknown. %s was lost.", lost->gpu);
+        table_text(table, gpuscope_verdict_name(GPUSCOPE_VERDICT_UNKNOWN));
+        table_text(table, lost->gpu);
+        table_text(table, after_loss);
+        return;
     }
     if (!busiest) {
         table_text(table, samples ? "Verdict: unknown. No GPU gave its utilization."
@@ -160,13 +243,17 @@ static void add_verdict(const struct gpu_summary *gpus, size_t count, const char
         return;
     }
     const struct gpuscope_summary *figures = &busiest->figures;
-    table_format(table, "Verdict: %s. %s%s peaked at %s utilization, with a mean of %s.",
+    table_format(table, "Verdict: %s. %s%s peaked at %s utilization, with a mean of %s.%s",
                  gpuscope_verdict_name(figures->verdict), busiest->gpu,
                  count > 1 ? ", the busiest GPU," : "", show_percent(figures->peak_util_pct).text,
-                 show_percent(figures->mean_util_pct).text);
+                 show_percent(figures->mean_util_pct).text,
+                 lost ? arena_format(&result->arena, " %s was lost.", lost->gpu) : "");
     table_text(table, gpuscope_verdict_name(figures->verdict));
     table_text(table, busiest->gpu);
-    add_next_step(table, figures, command ? command : "COMMAND");
+    if (lost)
+        table_text(table, after_loss);
+    else
+        add_next_step(table, figures, command ? command : "COMMAND");
 }
 
 void add_gpu_summaries(const struct gpu_summary *gpus, size_t count, const char *command,
@@ -175,11 +262,14 @@ void add_gpu_summaries(const struct gpu_summary *gpus, size_t count, const char 
         {"gpu", COLUMN_TEXT}, {"reason", COLUMN_TEXT}, {"time_pct", COLUMN_PERCENT}};
     struct table *table = result_table(result, "gpus", "GPU utilization", gpu_columns);
     struct table *throttles = result_table(result, "throttles", "Throttles", throttle_columns);
-    table->text_limit = throttles->text_limit = 0;
+    struct table *traffic = result_table(result, "traffic", "Traffic", traffic_columns);
+    table->text_limit = throttles->text_limit = traffic->text_limit = 0;
     for (size_t i = 0; i < count; i++) {
         add_gpu(table, &gpus[i]);
         add_throttles(throttles, &gpus[i]);
+        add_traffic(traffic, &gpus[i]);
         warn_of_losses(&gpus[i], result);
+        warn_of_errors(&gpus[i], result);
     }
     add_verdict(gpus, count, command, result);
     note_where(is_bursty, "The mean is far below the peak on ",
@@ -191,6 +281,8 @@ void add_gpu_summaries(const struct gpu_summary *gpus, size_t count, const char 
                gpus, count, result);
     note_where(is_throttled, "Throttles held the clocks down on ",
                ", so timings from this run may not repeat.", gpus, count, result);
+    note_where(has_corrected_errors, "ECC corrected memory errors on ",
+               "; results are not affected.", gpus, count, result);
     note_where(has_estimated_energy, "Energy is estimated from power readings on ", ".", gpus,
                count, result);
 }

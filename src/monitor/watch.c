@@ -39,7 +39,8 @@ static bool open_outlets(struct outlets *outlets, const struct watch_plan *plan,
     if (plan->log_path &&
         !telemetry_writer_open(&outlets->log, plan->log_path, plan->log_syntax, scope, error))
         return false;
-    if (plan->address && !(outlets->server = server_start(plan->address, scope, error)))
+    if (plan->address &&
+        !(outlets->server = server_start(plan->address, plan->has_dcgm_names, scope, error)))
         return false;
     bool streams_to_stdout = plan->log_path && equals(plan->log_path, "-");
     if (!(streams_to_stdout && isatty(STDOUT_FILENO)))

@@ -13,6 +13,7 @@ struct watch_plan {
     const char *log_path;       // or NULL
     enum telemetry_syntax log_syntax;
     const struct listen_address *address; // or NULL
+    bool has_dcgm_names;
 };
 
 // The result gets the summary, and the command's exit status.

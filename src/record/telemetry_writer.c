@@ -10,9 +10,11 @@
 #include "live/sample.h"
 #include "live/threads.h"
 
-// The state comes last, because a word shows when it is cut short and a number does not.
+// A word comes last, so that no line that is cut short can pass off part of a number.
 #define HEADING(name) #name ","
-#define HEADER "time,gpu,name,uuid," SAMPLE_READINGS(HEADING, HEADING) "throttles,state\n"
+#define HEADER                                                                                     \
+    "time,gpu,name,uuid," BASIC_READINGS(HEADING, HEADING) "throttles,state," FURTHER_READINGS(    \
+        HEADING, HEADING) "xids,vendor\n"
 
 bool telemetry_writer_open(struct telemetry_writer *writer, const char *path,
                            enum telemetry_syntax syntax, const struct gpuscope *scope,
@@ -89,6 +91,16 @@ static void put_throttles(struct telemetry_writer *writer, int64_t throttles) {
     text_add(&writer->lines, is_csv ? "" : "]");
 }
 
+static void put_xids(struct telemetry_writer *writer, const struct gpuscope_sample *sample) {
+    bool is_csv = writer->syntax == TELEMETRY_CSV;
+    if (!start_field(writer, "xids", sample->xid_errors != UNKNOWN))
+        return;
+    text_add(&writer->lines, is_csv ? "" : "[");
+    for (size_t i = 0; i < xid_count(sample->xids); i++)
+        text_format(&writer->lines, "%s%d", i == 0 ? "" : is_csv ? " " : ",", sample->xids[i]);
+    text_add(&writer->lines, is_csv ? "" : "]");
+}
+
 static void add_line(struct telemetry_writer *writer, const struct gpuscope_sample *sample,
                      const char *date) {
     const struct gpuscope_device *device =
@@ -101,9 +113,12 @@ static void add_line(struct telemetry_writer *writer, const struct gpuscope_samp
     put_text(writer, "uuid", device->uuid);
 #define PUT_REAL(name) put_real(writer, #name, sample->name);
 #define PUT_INTEGER(name) put_integer(writer, #name, sample->name);
-    SAMPLE_READINGS(PUT_REAL, PUT_INTEGER)
+    BASIC_READINGS(PUT_REAL, PUT_INTEGER)
     put_throttles(writer, sample->throttles);
     put_text(writer, "state", gpuscope_state_name(sample->state));
+    FURTHER_READINGS(PUT_REAL, PUT_INTEGER)
+    put_xids(writer, sample);
+    put_text(writer, "vendor", device->vendor);
     text_add(&writer->lines, is_csv ? "\n" : "}\n");
 }
 

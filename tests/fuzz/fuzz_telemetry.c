@@ -24,6 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct drm_client client;
     OWNED char *text = memcpy(allocate_zeroed(size + 1, 1), data, size);
     decode_gpu_metrics(data, size, &(struct residencies){true}, &sample);
+    decode_partition_metrics(data, size, (struct partition){size % 4, 2}, &sample);
     parse_fdinfo(text, &client);
     summarize(data, size);
     return fuzz_format(&telemetry_log_format, data, size);

@@ -1,11 +1,15 @@
 // Stands in for NVML, compiled against NVIDIA's header. OLD_DRIVER leaves out what old ones lack.
 // The environment sets it up when it starts:
 //   STANDIN_GPUS     how many (2)
-//   STANDIN_UTIL     GPU 0's utilization, call by call, the last for ever: "0,10,90". Others
-//   have 5. STANDIN_REASONS  the clock event reasons, likewise STANDIN_SMS      the SM activity, if
-//   there is GPM STANDIN_MIG      the GPU that is split in two STANDIN_FAULT    "FUNCTION GPU WHAT
-//   [AFTER]": WHAT is hang, slow or a status; * is any function.
-//                    It begins once the GPU's utilization was read AFTER times.
+//   STANDIN_UTIL     GPU 0's utilization, call by call, the last for ever: "0,10,90"
+//   STANDIN_REASONS  its clock event reasons, likewise
+//   STANDIN_POWER    its power in W, likewise
+//   STANDIN_XIDS     its XID events, likewise; 0 is none
+//   STANDIN_ECC      its uncorrected ECC errors, likewise; thrice as many are corrected
+//   STANDIN_SMS      the SM activity, if there is GPM
+//   STANDIN_MIG      the GPU that is split in two
+//   STANDIN_FAULT    "FUNCTION GPU WHAT [AFTER]": WHAT is hang, slow or a status; * is any
+//                    function. It begins once the GPU's utilization was read AFTER times.
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <nvml.h>
 #include <stdatomic.h>
@@ -27,6 +31,8 @@ SAME_SIZE(nvml_temperature, nvmlTemperature_t);
 SAME_SIZE(nvml_pci, nvmlPciInfo_t);
 SAME_SIZE(nvml_process, nvmlProcessInfo_v2_t);
 SAME_SIZE(nvml_gpm_metric, nvmlGpmMetric_t);
+SAME_SIZE(nvml_field, nvmlFieldValue_t);
+SAME_SIZE(nvml_event, nvmlEventData_t);
 SAME_PLACE(nvml_gpm_query, metrics, nvmlGpmMetricsGet_t, metrics);
 _Static_assert(sizeof(struct nvml_gpm_query) >= sizeof(nvmlGpmMetricsGet_t), "room for metrics");
 
@@ -50,7 +56,7 @@ struct nvmlGpmSample_st {
 };
 
 static struct nvmlDevice_st gpus[MOST_GPUS], instances[2];
-static struct series utilization, reasons;
+static struct series utilization, reasons, power, xids, ecc_errors;
 static long gpu_count, sm_activity, split_gpu;
 static char faulty_function[64], fault[16];
 static unsigned faulty_gpu;
@@ -120,6 +126,9 @@ nvmlReturn_t nvmlInit_v2(void) {
     split_gpu = setting("STANDIN_MIG", -1);
     read_series(&utilization, "STANDIN_UTIL", "93");
     read_series(&reasons, "STANDIN_REASONS", "0");
+    read_series(&power, "STANDIN_POWER", "0");
+    read_series(&xids, "STANDIN_XIDS", "0");
+    read_series(&ecc_errors, "STANDIN_ECC", "0");
     for (unsigned i = 0; i < MOST_GPUS; i++)
         gpus[i] = (struct nvmlDevice_st){i};
     for (unsigned i = 0; i < 2; i++)
@@ -176,7 +185,8 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t gpu, nvmlMemory_t *memory) {
 }
 
 nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t gpu, unsigned *milliwatts) {
-    GIVE(gpu, *milliwatts = 312500);
+    long watts = gpu->index ? 0 : next_of(&power);
+    GIVE(gpu, *milliwatts = watts ? (unsigned)watts * 1000 : 312500);
 }
 
 nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t gpu, unsigned *milliwatts) {
@@ -247,6 +257,81 @@ nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t gpu,
     GIVE(gpu, *millijoules = (unsigned long long)(seconds_now() * 400e3));
 }
 
+// PCIe sends 3 GB/s and receives 24, in counters of 32 bits. NVLink sends 100 and receives 50.
+static void fill_field(nvmlFieldValue_t *field) {
+    unsigned id = field->fieldId;
+    double now = seconds_now();
+    field->nvmlReturn = NVML_SUCCESS;
+    field->value.ullVal = ~0ULL;
+    field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
+    if (id == NVML_FI_DEV_POWER_INSTANT && field->scopeId == NVML_POWER_SCOPE_GPU) {
+        field->value.uiVal = 450250;
+    } else if (id == NVML_FI_DEV_PCIE_COUNT_TX_BYTES || id == NVML_FI_DEV_PCIE_COUNT_RX_BYTES) {
+        field->value.uiVal =
+            (unsigned)(unsigned long long)(now *
+                                           (id == NVML_FI_DEV_PCIE_COUNT_TX_BYTES ? 3e9 : 24e9));
+    } else if ((id == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX ||
+                id == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX) &&
+               field->scopeId == ~0U) {
+        field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
+        field->value.ullVal =
+            (unsigned long long)(now *
+                                 (id == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX ? 100e9 : 50e9) /
+                                 1024);
+    } else {
+        field->nvmlReturn = NVML_ERROR_NOT_SUPPORTED;
+    }
+}
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t gpu, int count, nvmlFieldValue_t *fields) {
+    GIVE(gpu, for (int i = 0; i < count; i++) fill_field(&fields[i]));
+}
+
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t gpu, unsigned *generation) {
+    GIVE(gpu, *generation = 4);
+}
+
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t gpu, unsigned *lanes) {
+    GIVE(gpu, *lanes = 16);
+}
+
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t gpu, nvmlMemoryErrorType_t type,
+                                         nvmlEccCounterType_t counter, unsigned long long *count) {
+    static _Atomic long newest;
+    if (gpu->index > 0 || counter != NVML_VOLATILE_ECC) // the others have ECC off
+        return NVML_ERROR_NOT_SUPPORTED;
+    GIVE(gpu, *count = (unsigned long long)(type == NVML_MEMORY_ERROR_TYPE_CORRECTED
+                                                ? 3 * (newest = next_of(&ecc_errors))
+                                                : newest));
+}
+
+struct nvmlEventSet_st {
+    nvmlDevice_t gpu;
+};
+
+nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set) {
+    return (*set = calloc(1, sizeof **set)) ? NVML_SUCCESS : NVML_ERROR_MEMORY;
+}
+
+nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set) {
+    free(set);
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t gpu, unsigned long long types,
+                                      nvmlEventSet_t set) {
+    if (types != nvmlEventTypeXidCriticalError)
+        return NVML_ERROR_NOT_SUPPORTED;
+    GIVE(gpu, set->gpu = gpu);
+}
+
+nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *event, unsigned timeout_ms) {
+    MAY_FAIL(set->gpu);
+    long code = set->gpu->index ? 0 : next_of(&xids);
+    *event = (nvmlEventData_t){set->gpu, nvmlEventTypeXidCriticalError, (unsigned long long)code};
+    return code ? NVML_SUCCESS : NVML_ERROR_TIMEOUT;
+}
+
 nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t gpu, unsigned *mode, unsigned *pending) {
     GIVE(gpu, *pending = NVML_DEVICE_MIG_ENABLE,
          *mode = gpu->index == split_gpu ? NVML_DEVICE_MIG_ENABLE : NVML_DEVICE_MIG_DISABLE);
@@ -297,10 +382,14 @@ nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *query) {
          metric++) {
         unsigned id = metric->metricId;
         metric->nvmlReturn = NVML_SUCCESS;
-        metric->value = id == NVML_GPM_METRIC_SM_UTIL           ? (double)sm_activity
-                        : id == NVML_GPM_METRIC_ANY_TENSOR_UTIL ? 7.5
-                        : id == NVML_GPM_METRIC_GRAPHICS_UTIL   ? 80.0 + query->sample2->instance_id
-                                                                : -1;
+        metric->value = id == NVML_GPM_METRIC_SM_UTIL                   ? (double)sm_activity
+                        : id == NVML_GPM_METRIC_ANY_TENSOR_UTIL         ? 7.5
+                        : id == NVML_GPM_METRIC_PCIE_TX_PER_SEC         ? 100
+                        : id == NVML_GPM_METRIC_PCIE_RX_PER_SEC         ? 200
+                        : id == NVML_GPM_METRIC_NVLINK_TOTAL_TX_PER_SEC ? 3000
+                        : id == NVML_GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC ? 4000
+                        : id == NVML_GPM_METRIC_GRAPHICS_UTIL ? 80.0 + query->sample2->instance_id
+                                                              : -1;
     }
     return NVML_SUCCESS;
 }

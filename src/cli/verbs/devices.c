@@ -1,9 +1,10 @@
 #include <unistd.h>
 
 #include "engine/verb.h"
+#include "live/recording.h"
 #include "monitor/backends.h"
 
-enum { RATE_WINDOW_US = 200000 };
+#define RATE_WINDOW (200 * NS_PER_MS)
 
 static const struct column gpu_columns[] = {
     {"gpu", COLUMN_TEXT, NEVER_CUT},
@@ -27,6 +28,14 @@ static const struct column gpu_columns[] = {
     {"uuid", COLUMN_TEXT, DATA_ONLY},
     {"pci_address", COLUMN_TEXT, DATA_ONLY},
     {"driver", COLUMN_TEXT, DATA_ONLY},
+    {"shares_memory", COLUMN_BOOL, DATA_ONLY},
+    {"instant_power_w", COLUMN_REAL, DATA_ONLY},
+    {"pcie_tx_bytes_per_s", COLUMN_REAL, OPTIONAL | SPARSE, "PCIe out", "B/s"},
+    {"pcie_rx_bytes_per_s", COLUMN_REAL, OPTIONAL | SPARSE, "PCIe in", "B/s"},
+    {"nvlink_tx_bytes_per_s", COLUMN_REAL, OPTIONAL | SPARSE, "NVLink out", "B/s"},
+    {"nvlink_rx_bytes_per_s", COLUMN_REAL, OPTIONAL | SPARSE, "NVLink in", "B/s"},
+    {"ecc_corrected_errors", COLUMN_COUNT, DATA_ONLY},
+    {"ecc_uncorrected_errors", COLUMN_COUNT, DATA_ONLY},
 };
 
 static void add_gpu(struct table *table, const struct gpuscope *scope,
@@ -54,6 +63,25 @@ static void add_gpu(struct table *table, const struct gpuscope *scope,
     table_text(table, device->uuid);
     table_text(table, device->pci_address);
     table_text(table, device->driver);
+    table_bool(table, device->shares_memory);
+    table_real(table, sample->instant_power_w);
+#define ADD_RATE(name) table_real(table, round(sample->name));
+    TRAFFIC_READINGS(ADD_RATE)
+    table_int(table, sample->ecc_corrected_errors);
+    table_int(table, sample->ecc_uncorrected_errors);
+}
+
+static void explain_readings(const struct gpuscope_device *device,
+                             const struct gpuscope_sample *sample, struct result *result) {
+    if (device->shares_memory && device->parent < 0)
+        result_note(result, "%s shares the system's memory, and its figures include that share.",
+                    device->id);
+    if (sample->ecc_uncorrected_errors > 0)
+        result_warn(result, "ecc_errors", sample->ecc_uncorrected_errors,
+                    "%s has had uncorrected ECC errors since its driver was loaded", device->id);
+    if (sample->impossible_readings)
+        result_warn(result, "impossible_readings", sample->impossible_readings,
+                    "%s: readings far beyond its limits are left unknown", device->id);
 }
 
 static void explain_state(const struct gpuscope_device *device,
@@ -99,7 +127,7 @@ static int read_snapshot(struct gpuscope *scope, struct gpuscope_sample *samples
     int status = gpuscope_read(scope, samples, sizeof *samples, count);
     for (size_t i = 0; status > 0 && i < count; i++)
         if (gpuscope_get_device(scope, i)->has_rates) {
-            usleep(RATE_WINDOW_US);
+            wait_between_samples(scope, steady_now(), RATE_WINDOW);
             return gpuscope_read(scope, samples, sizeof *samples, count);
         }
     return status;
@@ -126,6 +154,7 @@ static bool run(const struct request *request, struct result *result, struct err
     for (size_t i = 0; i < count; i++) {
         add_gpu(gpus, scope, &samples[i]);
         explain_state(gpuscope_get_device(scope, i), &samples[i], result);
+        explain_readings(gpuscope_get_device(scope, i), &samples[i], result);
         if (samples[i].state != GPUSCOPE_STATE_ASLEEP)
             add_processes(processes, scope, i);
     }

@@ -91,6 +91,7 @@ static bool watch(const struct request *request, int64_t interval_ns, struct res
         .keeps_stdout = request->format != FORMAT_TEXT,
         .log_path = request_option(request, "--output"),
         .address = at ? &address : NULL,
+        .has_dcgm_names = request_option(request, "--dcgm-names") != NULL,
     };
     plan.log_syntax = plan.log_path ? syntax_for(plan.log_path, request) : TELEMETRY_CSV;
     word_list words = {0};
@@ -116,6 +117,8 @@ static bool check(const struct request *request, struct error *error) {
                                only_live[i], request->captures.items[0]);
     if (request->command.count > 0 && (has_logs || request_option(request, "--run")))
         return error_usage(error, "give one of a log, --run and -- COMMAND");
+    if (request_option(request, "--dcgm-names") && !request_option(request, "--listen"))
+        return error_usage(error, "--dcgm-names needs --listen");
     if (columns && !has_logs)
         return error_usage(error, "--columns describes a log, and none is named");
     return !columns || check_telemetry_columns(columns, error);
@@ -136,6 +139,7 @@ static const struct option_spec options[] = {
     {"--run", "COMMAND", "a command in one string, split as a shell would but run without one"},
     {"--output", "FILE", "stream the samples: JSON Lines to *.jsonl, else CSV; - is stdout"},
     {"--listen", "[HOST]:PORT", "serve Prometheus metrics, on the loopback unless HOST is given"},
+    {"--dcgm-names", NULL, "with --listen, also serve dcgm-exporter's metric and label names"},
     {"--columns", "NAMES", "what a log with no header holds, as given to --query-gpu"},
     {0},
 };
@@ -148,6 +152,7 @@ const struct verb monitor_verb = {
     .description =
         "Samples every GPU, and gives each one's peak and mean utilization, peak memory, throttles "
         "and energy, with a verdict by its peak: busy from 80%, moderate from 30%, else idle. "
+        "It also reports PCIe and NVLink traffic, ECC and XID errors, and GPUs that were lost. "
         "Ctrl-C ends it early, with the summary.\n"
         "A command is watched for as long as it runs, and its exit status is passed on. It is "
         "stopped early only if --duration is given.\n"

@@ -3,14 +3,22 @@
 
 #include "live/sample.h"
 
-enum { MOST_RESIDENCIES = 7 };
+enum { MOST_RESIDENCIES = 7, MOST_XCCS = 8 };
 
 // Newer GPUs count how long each limit held, so a throttle shows only between two readings.
 struct residencies {
     bool are_known;
-    uint32_t counts[MOST_RESIDENCIES];
+    double counts[MOST_RESIDENCIES];
 };
 
-// Fills in what the table gives. A layout that we do not know gives nothing.
+// One of the equal parts into which an MI300 can be split. An XCC is a compute die.
+struct partition {
+    size_t number, xcc_count;
+};
+
+// Each fills in what the table gives. A layout that we do not know gives nothing.
 void decode_gpu_metrics(const uint8_t *bytes, size_t length, struct residencies *earlier,
                         struct gpuscope_sample *sample);
+void decode_partition_metrics(const uint8_t *bytes, size_t length, struct partition partition,
+                              struct gpuscope_sample *sample);
+bool is_apu_metrics(const uint8_t *bytes, size_t length);

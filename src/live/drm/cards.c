@@ -22,9 +22,23 @@ static void check_awake(void *state, struct findings *found) {
         found->sample.state = GPUSCOPE_STATE_ASLEEP;
 }
 
-static void read_processes(void *state, struct findings *found) {
+void read_drm_processes(void *state, struct findings *found) {
     const struct card *card = state;
-    drm_list_processes(card->clients, card->pci_address, &found->processes);
+    drm_list_processes(card->search->shared, card->pci_address, card->shares_memory,
+                       &found->processes);
+}
+
+void *card_new(struct search *search, const struct card_folders *folders, size_t size) {
+    struct card *card = calloc(1, size);
+    if (!card) {
+        search_fail(search, "out of memory");
+        return NULL;
+    }
+    card->search = search;
+    memcpy(card->pci_address, folders->pci_address, sizeof card->pci_address);
+    attribute_find(&card->runtime_status, folders->device, "power/runtime_status");
+    attribute_find(&card->identity, folders->device, "uevent");
+    return card;
 }
 
 void card_release(struct card *card) {
@@ -42,15 +56,6 @@ bool find_labelled(struct attribute *attribute, const char *hwmon, const char *k
             attribute_find(attribute, hwmon, "%s%d_%s", kind, channel, item);
     }
     return attribute->path != NULL;
-}
-
-// The value of the line that starts with `key`.
-static void take_value(const char *lines, const char *key, char *value, size_t size) {
-    const char *line = lines;
-    while (line && !starts_with(line, key))
-        line = (line = strchr(line, '\n')) ? line + 1 : NULL;
-    line = line ? line + strlen(key) : "";
-    snprintf(value, size, "%.*s", (int)strcspn(line, "\n"), line);
 }
 
 // Connectors, such as card0-DP-1, are listed beside the cards.
@@ -100,30 +105,27 @@ static bool look_up_name(const char *pci_id, char *name, size_t size) {
 }
 
 static void add_card(struct search *search, const struct card_kind *kind, const char *drm,
-                     const struct listed_card *listed) {
+                     const struct listed_card *listed, size_t number) {
     struct card_folders folders = {0};
     if (snprintf(folders.card, PATH_MAX, "%s/%s", drm, listed->name) >= PATH_MAX ||
         snprintf(folders.device, PATH_MAX, "%s/device", folders.card) >= PATH_MAX)
         return;
-    struct card *card = calloc(1, kind->state_size);
-    if (!card) {
-        search_fail(search, "out of memory");
-        return;
-    }
-    struct live_device device = {.state = card, .gate = check_awake, .processes = read_processes};
     find_hwmon(&folders);
     memcpy(folders.driver, listed->driver, sizeof listed->driver);
+    memcpy(folders.pci_address, listed->pci_address, sizeof listed->pci_address);
+    struct live_device device = {.state = card_new(search, &folders, kind->state_size),
+                                 .gate = check_awake,
+                                 .processes = read_drm_processes};
+    if (!device.state)
+        return;
     memcpy(device.driver, listed->driver, sizeof listed->driver);
     memcpy(device.pci_address, listed->pci_address, sizeof listed->pci_address);
-    memcpy(card->pci_address, listed->pci_address, sizeof listed->pci_address);
-    snprintf(device.id, sizeof device.id, "%s%zu", kind->id_prefix, search->device_count);
-    card->clients = search->shared;
-    attribute_find(&card->runtime_status, folders.device, "power/runtime_status");
-    attribute_find(&card->identity, folders.device, "uevent");
+    snprintf(device.id, sizeof device.id, "%s%zu", kind->id_prefix, number);
     kind->prepare(&folders, &device);
     if (!device.name[0] && !look_up_name(listed->pci_id, device.name, sizeof device.name))
         snprintf(device.name, sizeof device.name, "%s GPU %s", kind->caller, listed->pci_id);
-    search_add(search, &device);
+    if (search_add(search, &device) && kind->add_instances)
+        kind->add_instances(search, &folders, &device);
 }
 
 static int compare_cards(const void *a, const void *b) {
@@ -151,5 +153,5 @@ void search_cards(struct search *search, const struct card_kind *kind) {
     else if (!(search->shared = drm_clients_new(search->procfs)))
         search_fail(search, "out of memory");
     for (size_t i = 0; search->shared && i < count; i++)
-        add_card(search, kind, drm, &cards[i]);
+        add_card(search, kind, drm, &cards[i], i);
 }

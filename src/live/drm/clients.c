@@ -81,13 +81,6 @@ static void add_holder(struct sweep *sweep, const struct holder *holder) {
         sweep->is_partial = true;
 }
 
-// The number that a folder's entry is named by, or -1.
-static int number_of(const struct dirent *entry) {
-    char *end;
-    long number = strtol(entry->d_name, &end, 10);
-    return end == entry->d_name || *end || number > INT_MAX ? -1 : (int)number;
-}
-
 static void look_at_process(const char *procfs, int pid, struct sweep *sweep) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%d/fdinfo", procfs, pid);
@@ -97,7 +90,7 @@ static void look_at_process(const char *procfs, int pid, struct sweep *sweep) {
         return;
     }
     for (const struct dirent *entry; (entry = readdir(folder));) {
-        struct holder holder = {pid, number_of(entry)};
+        struct holder holder = {pid, entry_number(entry)};
         struct drm_client client;
         char target[32] = "";
         if (holder.descriptor < 0)
@@ -126,11 +119,11 @@ static void list_pids(const char *procfs, struct sweep *sweep) {
     DIR *folder = opendir(procfs);
     sweep->is_partial |= !folder;
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        if (number_of(entry) <= 0)
+        if (entry_number(entry) <= 0)
             continue;
         if (make_room(&sweep->processes, sweep->process_count, &sweep->process_capacity,
                       sizeof *sweep->processes))
-            sweep->processes[sweep->process_count++] = (struct known_process){number_of(entry)};
+            sweep->processes[sweep->process_count++] = (struct known_process){entry_number(entry)};
         else
             sweep->is_partial = true;
     }
@@ -198,16 +191,16 @@ void drm_list_clients(struct drm_clients *clients, const char *pci_address,
     }
 }
 
-void drm_list_processes(struct drm_clients *clients, const char *pci_address,
+void drm_list_processes(struct drm_clients *clients, const char *pci_address, bool shares_memory,
                         struct process_list *processes) {
     struct client_list list = {0};
     drm_list_clients(clients, pci_address, &list);
     for (size_t i = 0; i < list.count; i++) {
         struct gpuscope_process *process = process_entry(processes, list.items[i].pid);
-        if (process && list.items[i].memory_bytes != UNKNOWN)
-            process->memory_used_bytes =
-                add_capped(max_i64(process->memory_used_bytes, 0), list.items[i].memory_bytes);
+        int64_t bytes = shares_memory ? list.items[i].all_memory_bytes : list.items[i].memory_bytes;
+        if (process && bytes != UNKNOWN)
+            process->memory_used_bytes = add_capped(max_i64(process->memory_used_bytes, 0), bytes);
     }
-    processes->is_known = list.is_complete || list.count > 0;
+    processes->is_known |= list.is_complete || list.count > 0;
     free(list.items);
 }

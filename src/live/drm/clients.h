@@ -20,5 +20,6 @@ void drm_clients_free(void *shared);
 // descriptors or processes share it.
 void drm_list_clients(struct drm_clients *clients, const char *pci_address,
                       struct client_list *list);
-void drm_list_processes(struct drm_clients *clients, const char *pci_address,
+// With `shares_memory`, what a process has in the system's memory counts too.
+void drm_list_processes(struct drm_clients *clients, const char *pci_address, bool shares_memory,
                         struct process_list *processes);

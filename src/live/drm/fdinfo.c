@@ -53,10 +53,11 @@ static void take_memory(struct memory_use *use, const char *key, int64_t value, 
     }
 }
 
-static int64_t best_measure(const int64_t *measures, int64_t otherwise) {
+static int64_t best_measure(const int64_t *measures) {
+    int64_t best = UNKNOWN;
     for (int measure = 0; measure < MEASURE_COUNT; measure++)
-        otherwise = measures[measure] == UNKNOWN ? otherwise : measures[measure];
-    return otherwise;
+        best = measures[measure] == UNKNOWN ? best : measures[measure];
+    return best;
 }
 
 bool parse_fdinfo(char *text, struct drm_client *client) {
@@ -79,6 +80,8 @@ bool parse_fdinfo(char *text, struct drm_client *client) {
         else if (!take_engine(client, key, number))
             take_memory(&use, key, number, unit);
     }
-    client->memory_bytes = best_measure(use.own, best_measure(use.system, UNKNOWN));
+    int64_t own = best_measure(use.own), system = best_measure(use.system);
+    client->memory_bytes = own == UNKNOWN ? system : own;
+    client->all_memory_bytes = own == UNKNOWN ? system : add_capped(own, max_i64(system, 0));
     return client->id != UNKNOWN;
 }

@@ -15,7 +15,8 @@ struct engine_use {
 struct drm_client {
     int64_t id, pid;
     char pci_address[32];
-    int64_t memory_bytes; // in the GPU's own memory if it has any, else in the system's
+    int64_t memory_bytes;     // in the GPU's own memory if it has any, else in the system's
+    int64_t all_memory_bytes; // in both
     struct engine_use engines[MOST_ENGINES];
     size_t engine_count;
 };

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 static bool join(char path[PATH_MAX], const char *folder, const char *name) {
     return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
 }
@@ -27,6 +29,20 @@ bool read_small_file(const char *folder, const char *name, char *text, size_t si
     text[length > 0 ? length : 0] = '\0';
     errno = failure;
     return length >= 0;
+}
+
+void take_value(const char *lines, const char *key, char *value, size_t size) {
+    const char *line = lines;
+    while (line && !starts_with(line, key))
+        line = (line = strchr(line, '\n')) ? line + 1 : NULL;
+    line = line ? line + strlen(key) : "";
+    snprintf(value, size, "%.*s", (int)strcspn(line, "\n"), line);
+}
+
+int entry_number(const struct dirent *entry) {
+    char *end;
+    long number = strtol(entry->d_name, &end, 10);
+    return end == entry->d_name || *end || number > INT_MAX ? -1 : (int)number;
 }
 
 bool attribute_find(struct attribute *attribute, const char *folder, const char *format, ...) {

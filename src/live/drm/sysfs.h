@@ -1,12 +1,18 @@
 // The small files of sysfs and procfs.
 #pragma once
 
+#include <dirent.h>
 #include <sys/types.h>
 
 #include "base/common.h"
 
 // Reads `folder`/`name` as text without its final white space. Empty, and false, on failure.
 bool read_small_file(const char *folder, const char *name, char *text, size_t size);
+
+// Copies the rest of the line that starts with `key`; empty without one.
+void take_value(const char *lines, const char *key, char *value, size_t size);
+// The number that a folder's entry is named by, or -1.
+int entry_number(const struct dirent *entry);
 
 // A file that is read again and again, and so is kept open. A zeroed one gives nothing.
 struct attribute {

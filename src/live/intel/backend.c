@@ -59,7 +59,7 @@ static void read_clients(void *state, struct findings *found) {
     struct rate *rate = &gpu->utilization;
     if (!rate->since || steady_now() - rate->since >= SHORTEST_RATE) {
         struct client_list later = gpu->spare_clients;
-        drm_list_clients(gpu->card.clients, gpu->card.pci_address, &later);
+        drm_list_clients(gpu->card.search->shared, gpu->card.pci_address, &later);
         int64_t now = steady_now();
         *rate = (struct rate){
             now, rate->since ? busiest_engine_pct(&gpu->clients, &later, now - rate->since) : NAN};
@@ -127,8 +127,8 @@ static void find_hwmon_files(struct attribute *files, const char *hwmon, bool is
 }
 
 static void prepare(const struct card_folders *folders, struct live_device *device) {
-    static live_probe *const probes[] = {read_energy, read_temperature, read_limits,
-                                         read_clock,  read_throttles,   read_clients};
+    static live_probe *const probes[] = {read_energy, read_temperature, read_clock, read_throttles,
+                                         read_clients};
     struct attribute *files = ((struct intel_gpu *)device->state)->files;
     bool is_xe = equals(folders->driver, "xe");
     const char *folder = is_xe ? folders->device : folders->card;
@@ -143,6 +143,8 @@ static void prepare(const struct card_folders *folders, struct live_device *devi
         attribute_find(&files[FIRST_REASON + i], folder, "%sreason_%s", throttle, reasons[i].name);
     for (size_t i = 0; i < COUNT_OF(probes); i++)
         device->probes[i] = probes[i];
+    device->seldom = read_limits;
+    device->seldom_period_ns = NS_PER_S;
     device->has_rates = true;
 }
 

@@ -47,6 +47,7 @@ static void add_instances(struct search *search, struct live_device device, unsi
         if (NVML_CALL(nvml, DeviceGetMigDeviceHandleByIndex, whole->handle, place, &gpu.handle))
             continue; // an empty place
         (void)NVML_CALL(nvml, DeviceGetGpuInstanceId, gpu.handle, &gpu.instance_id);
+        device.instance_id = (int32_t)gpu.instance_id;
         snprintf(device.id, sizeof device.id, "nv%u.mig%u", index, place);
         add_gpu(search, device, &gpu);
     }

@@ -6,15 +6,29 @@
 
 typedef void *nvml_device;
 typedef void *nvml_gpm_sample;
+typedef void *nvml_event_set;
 
 enum {
     NVML_OK = 0,
     NVML_TOO_SMALL = 7,
+    NVML_NO_EVENT = 10,
     NVML_NOT_IN_LIBRARY = 13,
     NVML_LOST = 15,
 };
 enum { NVML_CORE_SENSOR = 0, NVML_SM_CLOCK = 1, NVML_MEMORY_CLOCK = 2, NVML_MIG_ON = 1 };
 enum { NVML_GPM_ANY_WORK = 1, NVML_GPM_SMS = 2, NVML_GPM_TENSOR = 5 };
+enum { NVML_GPM_PCIE_TX = 20, NVML_GPM_PCIE_RX, NVML_GPM_NVLINK_RX = 60, NVML_GPM_NVLINK_TX };
+enum {
+    NVML_NVLINK_TX_KIB = 138,
+    NVML_NVLINK_RX_KIB,
+    NVML_INSTANT_POWER = 186,
+    NVML_PCIE_TX_BYTES = 197,
+    NVML_PCIE_RX_BYTES
+};
+enum { NVML_U32 = 1, NVML_ULONG, NVML_U64, NVML_I64, NVML_I32 };
+enum { NVML_CORRECTED = 0, NVML_UNCORRECTED = 1, NVML_SINCE_DRIVER_LOAD = 0 };
+enum { NVML_XID_EVENTS = 8, NVML_UNKNOWN_XID = 999 };
+#define NVML_ALL_LINKS UINT32_MAX
 #define NVML_VERSION_OF(type, number) ((unsigned)sizeof(type) | (number) << 24)
 
 struct nvml_utilization {
@@ -44,6 +58,22 @@ struct nvml_pci {
 struct nvml_process {
     unsigned pid;
     uint64_t memory; // all ones if unknown
+    unsigned gpu_instance, compute_instance;
+};
+
+struct nvml_field {
+    unsigned id, scope;
+    int64_t time_us, latency_us;
+    int type, status;
+    union {
+        uint32_t u32;
+        uint64_t u64;
+    } value;
+};
+
+struct nvml_event {
+    nvml_device device;
+    uint64_t type, data;
     unsigned gpu_instance, compute_instance;
 };
 
@@ -87,6 +117,14 @@ struct nvml_gpm_query {
     X(DeviceGetCurrentClocksThrottleReasons, nvml_device, uint64_t *)                              \
     X(DeviceGetComputeRunningProcesses_v2, nvml_device, unsigned *, struct nvml_process *)         \
     X(DeviceGetGraphicsRunningProcesses_v2, nvml_device, unsigned *, struct nvml_process *)        \
+    X(DeviceGetFieldValues, nvml_device, int, struct nvml_field *)                                 \
+    X(DeviceGetMaxPcieLinkGeneration, nvml_device, unsigned *)                                     \
+    X(DeviceGetMaxPcieLinkWidth, nvml_device, unsigned *)                                          \
+    X(DeviceGetTotalEccErrors, nvml_device, int, int, uint64_t *)                                  \
+    X(EventSetCreate, nvml_event_set *)                                                            \
+    X(DeviceRegisterEvents, nvml_device, uint64_t, nvml_event_set)                                 \
+    X(EventSetWait_v2, nvml_event_set, struct nvml_event *, unsigned)                              \
+    X(EventSetFree, nvml_event_set)                                                                \
     X(DeviceGetMigMode, nvml_device, unsigned *, unsigned *)                                       \
     X(DeviceGetMaxMigDeviceCount, nvml_device, unsigned *)                                         \
     X(DeviceGetMigDeviceHandleByIndex, nvml_device, unsigned, nvml_device *)                       \

@@ -4,21 +4,26 @@
 
 #define GPM_REFRESH (100 * NS_PER_MS) // NVML wants its samples further apart than this
 
-static bool succeeds(int status, struct findings *found) {
-    if (status == NVML_LOST)
-        found->sample.state = GPUSCOPE_STATE_LOST;
-    return status == NVML_OK;
+bool read_fields(const struct nvidia_gpu *gpu, struct nvml_field *fields, int count,
+                 struct findings *found) {
+    if (!ASK(DeviceGetFieldValues, count, fields))
+        return false;
+    for (struct nvml_field *field = fields; field < fields + count; field++) {
+        if (!succeeds(field->status, found) || field->type < NVML_U32 || field->type > NVML_I32)
+            return false;
+        uint32_t narrow = field->value.u32;
+        if (field->type == NVML_U32 || field->type == NVML_I32)
+            field->value.u64 = narrow;
+    }
+    return true;
 }
-
-// For use in a probe.
-#define ASK(name, ...) succeeds(NVML_CALL(gpu->nvml, name, gpu->handle, __VA_ARGS__), found)
 
 static void read_utilization(void *state, struct findings *found) {
     const struct nvidia_gpu *gpu = state;
     struct nvml_utilization rates;
-    if (ASK(DeviceGetUtilizationRates, &rates) && rates.gpu <= 100) {
+    if (ASK(DeviceGetUtilizationRates, &rates)) {
         found->sample.util_pct = rates.gpu;
-        found->sample.memory_util_pct = rates.memory <= 100 ? (double)rates.memory : NAN;
+        found->sample.memory_util_pct = rates.memory;
     }
 }
 
@@ -54,6 +59,12 @@ static void read_power(void *state, struct findings *found) {
         found->sample.power_w = milliwatts / 1e3;
 }
 
+static void read_instant_power(void *state, struct findings *found) {
+    struct nvml_field milliwatts = {NVML_INSTANT_POWER};
+    if (read_fields(state, &milliwatts, 1, found))
+        found->sample.instant_power_w = (double)milliwatts.value.u64 / 1e3;
+}
+
 static void read_power_limit(void *state, struct findings *found) {
     const struct nvidia_gpu *gpu = state;
     unsigned milliwatts;
@@ -77,13 +88,46 @@ static void read_clocks(void *state, struct findings *found) {
         found->sample.memory_clock_mhz = megahertz;
 }
 
-// NVML's bits 2 to 7 are our 0 to 5. The others say that it is idle, or that a user set its clocks.
 static void read_throttles(void *state, struct findings *found) {
     const struct nvidia_gpu *gpu = state;
     uint64_t reasons;
     if (ASK(DeviceGetCurrentClocksEventReasons, &reasons) ||
         ASK(DeviceGetCurrentClocksThrottleReasons, &reasons))
-        found->sample.throttles = (int64_t)(reasons >> 2 & 0x3F);
+        found->sample.throttles = throttles_of_nvml(reasons);
+}
+
+static void read_ecc_errors(void *state, struct findings *found) {
+    const struct nvidia_gpu *gpu = state;
+    uint64_t count;
+    if (ASK(DeviceGetTotalEccErrors, NVML_CORRECTED, NVML_SINCE_DRIVER_LOAD, &count) &&
+        count <= INT64_MAX)
+        found->sample.ecc_corrected_errors = (int64_t)count;
+    if (ASK(DeviceGetTotalEccErrors, NVML_UNCORRECTED, NVML_SINCE_DRIVER_LOAD, &count) &&
+        count <= INT64_MAX)
+        found->sample.ecc_uncorrected_errors = (int64_t)count;
+}
+
+// Takes the events that are waiting, and waits for none.
+static void read_xids(void *state, struct findings *found) {
+    enum { MOST_AT_ONCE = 256 };
+    struct nvidia_gpu *gpu = state;
+    struct nvml_event event;
+    int status = NVML_OK;
+    for (int taken = 0; taken < MOST_AT_ONCE; taken++) {
+        if (!succeeds(status = NVML_CALL(gpu->nvml, EventSetWait_v2, gpu->events, &event, 0),
+                      found))
+            break;
+        gpu->xid_errors++;
+        xids_add(found->sample.xids, event.data > 0 && event.data <= UINT16_MAX
+                                         ? (uint16_t)event.data
+                                         : NVML_UNKNOWN_XID);
+    }
+    if (status == NVML_NO_EVENT || gpu->xid_errors > 0)
+        found->sample.xid_errors = gpu->xid_errors;
+}
+
+static double bytes_per_s_in(const struct nvml_gpm_metric *metric) {
+    return metric->status == NVML_OK && metric->value >= 0 ? metric->value * 0x1p20 : NAN;
 }
 
 static double percent_in(const struct nvml_gpm_metric *metric) {
@@ -97,12 +141,27 @@ static void measure_activity(struct nvidia_gpu *gpu, struct findings *found) {
     gpu->activity = blank_sample();
     if (!succeeds(status, found))
         return;
-    struct nvml_gpm_query query = {
-        1, 3, gpu->earlier, gpu->later, {{NVML_GPM_ANY_WORK}, {NVML_GPM_SMS}, {NVML_GPM_TENSOR}}};
+    struct nvml_gpm_query query = {1,
+                                   gpu->parent ? 3 : 7,
+                                   gpu->earlier,
+                                   gpu->later,
+                                   {{NVML_GPM_ANY_WORK},
+                                    {NVML_GPM_SMS},
+                                    {NVML_GPM_TENSOR},
+                                    {NVML_GPM_PCIE_TX},
+                                    {NVML_GPM_PCIE_RX},
+                                    {NVML_GPM_NVLINK_TX},
+                                    {NVML_GPM_NVLINK_RX}}};
     if (gpu->earlier_time && NVML_CALL(gpu->nvml, GpmMetricsGet, &query) == NVML_OK) {
         gpu->activity.util_pct = gpu->uses_mig ? percent_in(&query.metrics[0]) : NAN;
         gpu->activity.sm_active_pct = percent_in(&query.metrics[1]);
         gpu->activity.tensor_active_pct = percent_in(&query.metrics[2]);
+        if (!gpu->parent) { // an instance has no links of its own
+            gpu->activity.pcie_tx_bytes_per_s = bytes_per_s_in(&query.metrics[3]);
+            gpu->activity.pcie_rx_bytes_per_s = bytes_per_s_in(&query.metrics[4]);
+            gpu->activity.nvlink_tx_bytes_per_s = bytes_per_s_in(&query.metrics[5]);
+            gpu->activity.nvlink_rx_bytes_per_s = bytes_per_s_in(&query.metrics[6]);
+        }
     }
     nvml_gpm_sample spare = gpu->earlier;
     gpu->earlier = gpu->later;
@@ -155,17 +214,32 @@ static bool prepare_activity(struct nvidia_gpu *gpu) {
            NVML_CALL(gpu->nvml, GpmSampleAlloc, &gpu->later) == NVML_OK;
 }
 
+static bool prepare_xids(struct nvidia_gpu *gpu) {
+    nvml_event_set events;
+    if (NVML_CALL(gpu->nvml, EventSetCreate, &events) != NVML_OK)
+        return false;
+    gpu->events = events;
+    return NVML_CALL(gpu->nvml, DeviceRegisterEvents, gpu->handle, NVML_XID_EVENTS, events) ==
+           NVML_OK;
+}
+
 void nvidia_add_probes(struct live_device *device) {
-    static live_probe *const of_whole_gpus[] = {read_utilization, read_temperature, read_power,
-                                                read_power_limit, read_energy,      read_clocks,
-                                                read_throttles};
+    static live_probe *const of_whole_gpus[] = {read_utilization,   read_temperature, read_power,
+                                                read_instant_power, read_power_limit, read_energy,
+                                                read_clocks,        read_throttles};
     struct nvidia_gpu *gpu = device->state;
     size_t count = 0;
     for (size_t i = 0; !gpu->parent && i < COUNT_OF(of_whole_gpus); i++)
         device->probes[count++] = of_whole_gpus[i];
     device->probes[count++] = read_memory_use;
-    device->has_rates = prepare_activity(gpu);
-    device->probes[count] = device->has_rates ? read_activity : NULL;
+    if (!gpu->parent && prepare_xids(gpu))
+        device->probes[count++] = read_xids;
+    device->probes[count] = prepare_activity(gpu) ? read_activity
+                            : gpu->parent         ? NULL
+                                                  : nvidia_prepare_traffic(device);
+    device->has_rates = device->probes[count] || device->upkeep;
+    device->seldom = gpu->parent ? NULL : read_ecc_errors;
+    device->seldom_period_ns = NS_PER_S;
     // With MIG, each process is listed under its instance.
     device->processes = gpu->uses_mig && !gpu->parent ? NULL : read_processes;
 }
@@ -176,5 +250,7 @@ void nvidia_release(void *state) {
         (void)NVML_CALL(gpu->nvml, GpmSampleFree, gpu->earlier);
     if (gpu->later)
         (void)NVML_CALL(gpu->nvml, GpmSampleFree, gpu->later);
+    if (gpu->events)
+        (void)NVML_CALL(gpu->nvml, EventSetFree, gpu->events);
     free(gpu);
 }

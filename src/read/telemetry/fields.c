@@ -5,13 +5,8 @@
 
 #include "base/number.h"
 
-#define AT(column) offsetof(struct telemetry, column)
+#define AT(column) offsetof(struct gpuscope_sample, column)
 #define REASON(name) "clocks_event_reasons." name
-
-static const char *const throttles[] = {"sw_power_cap",        "hw_slowdown",
-                                        "sync_boost",          "sw_thermal_slowdown",
-                                        "hw_thermal_slowdown", "hw_power_brake_slowdown",
-                                        "current_limit"};
 
 const struct field telemetry_fields[] = {
     {OWN, "time", FIELD_MOMENT},
@@ -32,6 +27,15 @@ const struct field telemetry_fields[] = {
     {OWN, "memory_clock_mhz", FIELD_REAL, AT(memory_clock_mhz), "MHz"},
     {OWN, "throttles", FIELD_THROTTLE_NAMES},
     {OWN, "state", FIELD_STATE},
+    {OWN, "instant_power_w", FIELD_REAL, AT(instant_power_w), "W"},
+    {OWN, "pcie_tx_bytes_per_s", FIELD_REAL, AT(pcie_tx_bytes_per_s), "B/s"},
+    {OWN, "pcie_rx_bytes_per_s", FIELD_REAL, AT(pcie_rx_bytes_per_s), "B/s"},
+    {OWN, "nvlink_tx_bytes_per_s", FIELD_REAL, AT(nvlink_tx_bytes_per_s), "B/s"},
+    {OWN, "nvlink_rx_bytes_per_s", FIELD_REAL, AT(nvlink_rx_bytes_per_s), "B/s"},
+    {OWN, "ecc_corrected_errors", FIELD_COUNT, AT(ecc_corrected_errors), ""},
+    {OWN, "ecc_uncorrected_errors", FIELD_COUNT, AT(ecc_uncorrected_errors), ""},
+    {OWN, "xid_errors", FIELD_COUNT, AT(xid_errors), ""},
+    {OWN, "xids", FIELD_XIDS},
 
     {QUERY, "timestamp", FIELD_MOMENT},
     {QUERY, "index", FIELD_INDEX},
@@ -50,6 +54,7 @@ const struct field telemetry_fields[] = {
     {QUERY, "power.draw", FIELD_REAL, AT(power_w), "W"},
     {QUERY, "power.draw.average", FIELD_REAL, AT(power_w), "W"},
     {QUERY, "power.draw.instant", FIELD_REAL, AT(power_w), "W"},
+    {QUERY, "power.draw.instant", FIELD_REAL, AT(instant_power_w), "W"},
     {QUERY, "enforced.power.limit", FIELD_REAL, AT(power_limit_w), "W"},
     {QUERY, "power.limit", FIELD_REAL, AT(power_limit_w), "W"},
     {QUERY, "clocks.current.sm", FIELD_REAL, AT(clock_mhz), "MHz"},
@@ -58,6 +63,10 @@ const struct field telemetry_fields[] = {
     {QUERY, "clocks.gr", FIELD_REAL, AT(clock_mhz), "MHz"},
     {QUERY, "clocks.current.memory", FIELD_REAL, AT(memory_clock_mhz), "MHz"},
     {QUERY, "clocks.mem", FIELD_REAL, AT(memory_clock_mhz), "MHz"},
+    {QUERY, "ecc.errors.corrected.volatile.total", FIELD_COUNT, AT(ecc_corrected_errors), ""},
+    {QUERY, "ecc.errors.corrected.aggregate.total", FIELD_COUNT, AT(ecc_corrected_errors), ""},
+    {QUERY, "ecc.errors.uncorrected.volatile.total", FIELD_COUNT, AT(ecc_uncorrected_errors), ""},
+    {QUERY, "ecc.errors.uncorrected.aggregate.total", FIELD_COUNT, AT(ecc_uncorrected_errors), ""},
     {QUERY, REASON("active"), FIELD_THROTTLE_BITS},
     {QUERY, REASON("sw_power_cap"), FIELD_THROTTLE_FLAG, 0},
     {QUERY, REASON("hw_slowdown"), FIELD_THROTTLE_FLAG, 1},
@@ -80,6 +89,10 @@ const struct field telemetry_fields[] = {
     {DMON, "pwr", FIELD_REAL, AT(power_w), "W"},
     {DMON, "pclk", FIELD_REAL, AT(clock_mhz), "MHz"},
     {DMON, "mclk", FIELD_REAL, AT(memory_clock_mhz), "MHz"},
+    {DMON, "txpci", FIELD_MEBIBYTES_PER_S, AT(pcie_tx_bytes_per_s), "MB/s"},
+    {DMON, "rxpci", FIELD_MEBIBYTES_PER_S, AT(pcie_rx_bytes_per_s), "MB/s"},
+    {DMON, "sbecc", FIELD_COUNT, AT(ecc_corrected_errors), ""},
+    {DMON, "dbecc", FIELD_COUNT, AT(ecc_uncorrected_errors), ""},
     {DMON, "pviol", FIELD_THROTTLE_FLAG, 0},
     {DMON, "tviol", FIELD_THROTTLE_FLAG, 3},
     {0},
@@ -117,62 +130,113 @@ bool says_unknown(const char *text) {
            strcasecmp(text, "N/A") == 0 || equals(text, "ERR!") || strcasecmp(text, "null") == 0;
 }
 
-bool parse_reading(const struct field *field, const char *text, bool has_decimal_commas,
-                   int64_t *value) {
-    bool is_memory = field->kind == FIELD_BYTES || field->kind == FIELD_MEBIBYTES;
+bool says_lost(const char *text) {
+    return strcasecmp(text, "[GPU is lost]") == 0 || strcasecmp(text, "[GPU requires reset]") == 0;
+}
+
+bool says_error(const char *text) {
+    return strcasecmp(text, "[Unknown Error]") == 0 || strcasecmp(text, "ERR!") == 0;
+}
+
+static bool is_integer(const struct field *field) {
+    return field->kind == FIELD_COUNT || field->kind == FIELD_BYTES ||
+           field->kind == FIELD_MEBIBYTES;
+}
+
+// In thousandths, unless it is an integer.
+static bool parse_amount(const struct field *field, const char *text, bool has_decimal_commas,
+                         int64_t *value) {
     char copy[48];
-    // Memory has no fractions, so a comma there could only group thousands.
-    if (has_decimal_commas && !is_memory && strchr(text, ',') && strlen(text) < sizeof copy) {
+    // An integer has no fractions, so a comma there could only group thousands.
+    if (has_decimal_commas && !is_integer(field) && strchr(text, ',') &&
+        strlen(text) < sizeof copy) {
         text = memcpy(copy, text, strlen(text) + 1);
         copy[strcspn(copy, ",")] = '.';
     }
-    const char *end = parse_scaled(text, text + strlen(text), is_memory ? 0 : 3, value);
-    if (!end || (is_memory && end - text > 4 && end[-4] == '.')) // 1.024 may group them too
+    const char *end = parse_scaled(text, text + strlen(text), is_integer(field) ? 0 : 3, value);
+    if (!end || (is_integer(field) && end - text > 4 && end[-4] == '.')) // 1.024 may group them too
         return false;
     end += strspn(end, " ");
     if (*end && strcasecmp(end, field->unit) != 0)
         return false;
-    if (field->kind == FIELD_MEBIBYTES && __builtin_mul_overflow(*value, 1 << 20, value))
+    bool is_in_mebibytes = field->kind == FIELD_MEBIBYTES || field->kind == FIELD_MEBIBYTES_PER_S;
+    if (is_in_mebibytes && __builtin_mul_overflow(*value, 1 << 20, value))
         return false;
     return field->kind == FIELD_PERCENT ? *value >= 0 && *value <= 100 * 1000
                                         : *value >= 0 || field->target == AT(temperature_c);
 }
 
-static bool parse_throttle_names(const char *text, unsigned *bits) {
+static bool parse_number(const struct field *field, const char *text, bool has_decimal_commas,
+                         struct gpuscope_sample *sample) {
+    void *place = (char *)sample + field->target;
+    int64_t value, *integer = place;
+    double *real = place;
+    if (!parse_amount(field, text, has_decimal_commas, &value))
+        return false;
+    if (is_integer(field))
+        *integer = *integer == UNKNOWN ? value : *integer;
+    else if (isnan(*real))
+        *real = (double)value / 1000;
+    return true;
+}
+
+static bool take_throttle(const char *name, struct gpuscope_sample *sample) {
+    int bit = 0;
+    while (gpuscope_throttle_name(bit) && strcasecmp(gpuscope_throttle_name(bit), name) != 0)
+        bit++;
+    sample->throttles |= gpuscope_throttle_name(bit) ? 1 << bit : 0;
+    return gpuscope_throttle_name(bit) != NULL;
+}
+
+static bool take_xid(const char *word, struct gpuscope_sample *sample) {
+    int64_t code;
+    if (!parse_integer(word, &code) || code <= 0 || code > UINT16_MAX)
+        return false;
+    xids_add(sample->xids, (uint16_t)code);
+    return true;
+}
+
+static bool take_list(const char *text, bool (*take)(const char *, struct gpuscope_sample *),
+                      struct gpuscope_sample *sample) {
     static const char separators[] = " ,;|";
-    for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
-        size_t length = strcspn(text, separators), bit = 0;
-        while (bit < COUNT_OF(throttles) &&
-               (strncasecmp(throttles[bit], text, length) != 0 || throttles[bit][length]))
-            bit++;
-        if (bit < COUNT_OF(throttles))
-            *bits |= 1U << bit;
-        else if (length != strlen("none") || strncasecmp(text, "none", length) != 0)
+    for (size_t length; *(text += strspn(text, separators)); text += length) {
+        char word[32] = "";
+        memcpy(word, text, min_size(length = strcspn(text, separators), sizeof word - 1));
+        if (strcasecmp(word, "none") != 0 && !take(word, sample))
             return false;
-        text += length;
     }
     return true;
 }
 
-bool parse_throttles(const struct field *field, const char *text, unsigned *bits) {
+bool parse_xids(const char *text, struct gpuscope_sample *sample) {
+    return take_list(text, take_xid, sample);
+}
+
+static bool take_throttles(const struct field *field, const char *text,
+                           struct gpuscope_sample *sample) {
     if (field->kind == FIELD_THROTTLE_NAMES)
-        return parse_throttle_names(text, bits);
+        return take_list(text, take_throttle, sample);
     if (field->kind == FIELD_THROTTLE_BITS) {
         char *end;
-        unsigned long long mask = strtoull(text, &end, 16);
-        bool is_mask = !*end && strncasecmp(text, "0x", 2) == 0;
-        *bits |= is_mask ? mask >> 2 & 0x3F : 0;
-        return is_mask;
+        sample->throttles |= throttles_of_nvml(strtoull(text, &end, 16));
+        return !*end && strncasecmp(text, "0x", 2) == 0;
     }
     int64_t number = strcasecmp(text, "Active") == 0;
     if (!number && strcasecmp(text, "Not Active") != 0 && !parse_integer(text, &number))
         return false;
-    *bits |= number > 0 ? 1U << field->target : 0;
+    sample->throttles |= number > 0 ? 1 << field->target : 0;
     return true;
 }
 
-void add_throttle_names(struct text *out, unsigned bits) {
-    for (size_t bit = 0; bit < COUNT_OF(throttles); bit++)
-        if (bits >> bit & 1)
-            text_format(out, "%s%s", bits & ((1U << bit) - 1) ? "," : "", throttles[bit]);
+bool parse_reading(const struct field *field, const char *text, bool has_decimal_commas,
+                   struct gpuscope_sample *sample) {
+    if (field->kind < FIELD_XIDS)
+        return parse_number(field, text, has_decimal_commas, sample);
+    if (field->kind == FIELD_XIDS)
+        return parse_xids(text, sample);
+    int64_t earlier = sample->throttles;
+    sample->throttles = max_i64(earlier, 0);
+    bool is_read = take_throttles(field, text, sample);
+    sample->throttles = is_read ? sample->throttles : earlier;
+    return is_read;
 }

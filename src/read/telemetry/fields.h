@@ -1,6 +1,7 @@
 // What the columns of telemetry logs are called, and how their values are spelt.
 #pragma once
 
+#include "live/sample.h"
 #include "model/profile.h"
 
 enum dialect { OWN = 1, QUERY = 2, DMON = 4 };
@@ -18,8 +19,11 @@ enum field_kind {
     // The rest are readings.
     FIELD_PERCENT,
     FIELD_REAL,
+    FIELD_MEBIBYTES_PER_S,
+    FIELD_COUNT,
     FIELD_BYTES,
     FIELD_MEBIBYTES,
+    FIELD_XIDS,
     FIELD_THROTTLE_NAMES,
     FIELD_THROTTLE_BITS,
     FIELD_THROTTLE_FLAG,
@@ -29,11 +33,12 @@ struct field {
     unsigned dialects;
     const char *name;
     enum field_kind kind;
-    size_t target;    // a number's column, as its offset in struct telemetry; a flag's bit
+    size_t target;    // a number's offset in a sample; a flag's bit
     const char *unit; // which may follow a number
 };
 
-// Where two give the same thing, the earlier is the better. Ends with a zeroed one.
+// Where two give the same thing, the earlier is the better. One that gives two things is there
+// twice in a row. Ends with a zeroed one.
 extern const struct field telemetry_fields[];
 
 // `heading` may end in a unit, as "power.draw [W]" does. NULL for a column that we do not use.
@@ -45,10 +50,13 @@ static inline bool is_reading(const struct field *field) {
 
 // Empty, "-", "[N/A]" and the like.
 bool says_unknown(const char *text);
-// The number in thousandths, or for memory in bytes.
+// What nvidia-smi prints in place of a reading of a GPU that has failed.
+bool says_lost(const char *text);
+// The same, but also seen where only one sensor has failed.
+bool says_error(const char *text);
+// Adds the reading to `sample`, unless a better one is there. False if it is unreadable.
 bool parse_reading(const struct field *field, const char *text, bool has_decimal_commas,
-                   int64_t *value);
-// Adds to `*bits`, which are NVML's shifted down by two.
-bool parse_throttles(const struct field *field, const char *text, unsigned *bits);
-// Their names, joined by commas.
-void add_throttle_names(struct text *out, unsigned bits);
+                   struct gpuscope_sample *sample);
+
+// Likewise, for a list of XID codes.
+bool parse_xids(const char *text, struct gpuscope_sample *sample);

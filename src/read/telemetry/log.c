@@ -23,9 +23,13 @@ static bool next_delimited(struct csv *csv, word_list *words) {
     words->count = 0;
     if (!csv_next(csv))
         return false;
-    // A spreadsheet may put the space after nvidia-smi's comma inside quotes.
-    VEC_EACH(field, &csv->fields)
-        vec_push(words, field->text + strspn(field->text, " "));
+    // A spreadsheet may put the space after nvidia-smi's comma, and any padding, inside quotes.
+    VEC_EACH(field, &csv->fields) {
+        struct csv_field word = csv_trimmed(*field);
+        if (word.length < field->length)
+            word.text[word.length] = '\0';
+        vec_push(words, word.text);
+    }
     return true;
 }
 
@@ -39,7 +43,7 @@ static bool next_spaced(struct lines *lines, word_list *words, bool *is_comment)
     return true;
 }
 
-// The members of a line's object, with an array of strings as one text. None if it is no object.
+// The members of a line's object, with an array as one text. None if it is no object.
 static void split_object(const struct lines *lines, struct arena *arena, word_list *keys,
                          word_list *values) {
     struct error ignored;
@@ -49,7 +53,7 @@ static void split_object(const struct lines *lines, struct arena *arena, word_li
          member; member = member->next) {
         SCOPED(text_free) struct text items = {0};
         for (const struct json *item = member->first; item; item = item->next)
-            text_format(&items, "%s ", json_string(item) ? item->text : "?");
+            text_format(&items, "%s ", item->text ? item->text : "?");
         vec_push(keys, member->key);
         vec_push(values, member->first                ? arena_string(arena, items.bytes)
                          : member->type == JSON_ARRAY ? "none"
@@ -60,7 +64,7 @@ static void split_object(const struct lines *lines, struct arena *arena, word_li
 
 // nvidia-smi's own spelling of a time, or of an amount.
 static bool looks_like_readings(const word_list *words) {
-    struct calendar calendar = {0};
+    struct wall_clock clock = {0};
     int64_t number;
     size_t numbers = 0, telltales = 0;
     VEC_EACH(word, words) {
@@ -68,7 +72,7 @@ static bool looks_like_readings(const word_list *words) {
         numbers += is_number;
         telltales += is_number && (ends_with(*word, " MiB") || ends_with(*word, " %") ||
                                    ends_with(*word, " W") || ends_with(*word, " MHz") ||
-                                   (strchr(*word, '/') && parse_moment(&calendar, *word, &number)));
+                                   (strchr(*word, '/') && parse_moment(&clock, *word, &number)));
     }
     return telltales > 0 && numbers >= 2 && numbers * 2 >= words->count;
 }
@@ -146,7 +150,7 @@ static bool check_first_row(const struct row_reader *reader, const struct csv *c
                          reader->column_count, (long long)csv->line, csv->fields.count);
     return error_set(error, "line %lld does not fit --columns%s%s; check their order",
                      (long long)csv->line, reader->unreadable.count ? ", with " : "",
-                     reader->first_unreadable);
+                     reader->unreadable.first);
 }
 
 static bool read_delimited(struct row_reader *reader, struct byte_stream *stream,
@@ -164,7 +168,7 @@ static bool read_delimited(struct row_reader *reader, struct byte_stream *stream
             return false;
         else if (reader->column_count == 0)
             csv.delimiter = 0; // a title above the header
-        else if (!was_added)
+        else if (!was_added && !rows_add_complaint(reader, &words, csv.line))
             rows_skip(reader, csv.line, csv.lines.is_cut);
         must_fit = false;
     }
@@ -179,6 +183,7 @@ static bool read_spaced(struct row_reader *reader, struct byte_stream *stream,
         if (is_comment && header_dialect(&words, DMON))
             rows_bind(reader, &words, DMON);
         else if (!is_comment && words.count > 0 && reader->column_count > 0 &&
+                 !rows_add_complaint(reader, &words, lines.number) &&
                  !rows_add(reader, &words, lines.number, lines.is_cut))
             rows_skip(reader, lines.number, lines.is_cut);
     return lines_check(&lines, error);

@@ -6,7 +6,6 @@
 #include "base/number.h"
 
 enum { BATCH_ROWS = 4096, MOST_GPUS_PER_ROUND = 32 };
-#define DAY (86400 * INT64_C(1000000000))
 
 unsigned header_dialect(const word_list *headings, unsigned dialects) {
     unsigned has_reading = 0, has_gpu = QUERY;
@@ -34,8 +33,9 @@ void rows_bind(struct row_reader *reader, const word_list *headings, unsigned di
     while (reader->column_count > 0 && !*headings->items[reader->column_count - 1])
         reader->column_count--;
     for (size_t column = 0; column < reader->column_count; column++) {
-        const struct field *field = find_field(headings->items[column], dialects);
-        if (field)
+        const struct field *first = find_field(headings->items[column], dialects);
+        for (const struct field *field = first; field && same_text(field->name, first->name);
+             field++)
             vec_push(&reader->bindings, (struct binding){field, column});
     }
     vec_sort(&reader->bindings, compare_bindings);
@@ -97,94 +97,68 @@ static void hand_over(struct row_reader *reader) {
     reader->profile->telemetry.count = 0;
 }
 
-// What a line's values add up to, beyond those that go straight into the row.
+// What a line's values add up to.
 struct row_parts {
+    struct gpuscope_sample sample;
+    string_id gpu, name, uuid;
     const char *identity, *date, *time_of_day;
-    unsigned throttles;
-    bool has_throttles, is_untimed, is_lost, is_nameless;
+    bool is_indexed, is_untimed, is_nameless, has_error;
     size_t readings, unreadable;
     const struct binding *first_unreadable;
 };
 
-static bool take_number(struct row_reader *reader, row_id row, const struct field *field,
-                        const char *text) {
-    void *column = *(void **)((char *)&reader->profile->telemetry + field->target);
-    int64_t value, *integer = (int64_t *)column + row;
-    double *real = (double *)column + row;
-    if (!parse_reading(field, text, reader->has_decimal_commas, &value))
-        return false;
-    if (field->kind == FIELD_BYTES || field->kind == FIELD_MEBIBYTES)
-        *integer = *integer == UNKNOWN ? value : *integer;
-    else if (isnan(*real))
-        *real = (double)value / 1000;
-    return true;
-}
-
-static bool take_state(struct profile *profile, row_id row, const char *text) {
-    static const char *const states[] = {"ok", "asleep", "stalled", "lost"};
-    for (size_t i = 0; i < COUNT_OF(states); i++)
-        if (strcasecmp(text, states[i]) == 0)
-            return (profile->telemetry.state[row] = profile_string(profile, states[i]));
+static bool take_state(struct gpuscope_sample *sample, const char *text) {
+    for (int state = 0; gpuscope_state_name(state); state++)
+        if (strcasecmp(text, gpuscope_state_name(state)) == 0) {
+            sample->state = state;
+            return true;
+        }
     return false;
 }
 
-static bool take_value(struct row_reader *reader, row_id row, const struct field *field,
-                       const char *text, struct row_parts *parts) {
+static bool take_value(struct row_reader *reader, const struct field *field, const char *text,
+                       struct row_parts *parts) {
     struct profile *profile = reader->profile;
-    struct telemetry *rows = &profile->telemetry;
     int64_t number;
     switch (field->kind) {
     case FIELD_GPU:
-        rows->gpu[row] = profile_string(profile, text);
+        parts->gpu = profile_string(profile, text);
         return true;
     case FIELD_INDEX:
+        parts->is_indexed = true;
         parts->is_nameless = !parse_integer(text, &number) || number < 0;
-        rows->gpu[row] = parts->is_nameless ? NO_STRING : numbered_gpu(profile, number);
+        parts->gpu = parts->is_nameless ? NO_STRING : numbered_gpu(profile, number);
         return true;
     case FIELD_UUID:
     case FIELD_IDENTITY:
-        rows->uuid[row] =
-            field->kind == FIELD_UUID ? profile_string(profile, text) : rows->uuid[row];
+        parts->uuid = field->kind == FIELD_UUID ? profile_string(profile, text) : parts->uuid;
         parts->identity = parts->identity ? parts->identity : text;
         return true;
     case FIELD_NAME:
-        rows->name[row] = profile_string(profile, text);
+        parts->name = profile_string(profile, text);
         return true;
     case FIELD_STATE:
-        return take_state(profile, row, text);
+        return take_state(&parts->sample, text);
     case FIELD_MOMENT:
-        parts->is_untimed = !parse_moment(&reader->calendar, text, &number);
-        rows->time[row] = parts->is_untimed ? UNKNOWN : number;
+        parts->is_untimed = !parse_moment(&reader->clock, text, &number);
+        parts->sample.time_ns = parts->is_untimed ? UNKNOWN : number;
         return true;
     case FIELD_DATE:
     case FIELD_TIME_OF_DAY:
         *(field->kind == FIELD_DATE ? &parts->date : &parts->time_of_day) = text;
         return true;
-    case FIELD_THROTTLE_NAMES:
-    case FIELD_THROTTLE_BITS:
-    case FIELD_THROTTLE_FLAG:
-        if (!parse_throttles(field, text, &parts->throttles))
-            return false;
-        parts->has_throttles = true;
-        return true;
     default:
-        return take_number(reader, row, field, text);
+        return parse_reading(field, text, reader->has_decimal_commas, &parts->sample);
     }
 }
 
 static int64_t join_date_and_time(struct row_reader *reader, const struct row_parts *parts) {
     char moment[64];
     int64_t time;
-    if (parts->date) {
-        snprintf(moment, sizeof moment, "%s %s", parts->date, parts->time_of_day);
-        return parse_moment(&reader->calendar, moment, &time) ? time : UNKNOWN;
-    }
-    if (!parse_time_of_day(parts->time_of_day, &time))
-        return UNKNOWN;
-    reader->days_passed += time < reader->last_time_of_day - DAY / 2;
-    reader->last_time_of_day = time;
-    reader->lacks_date = true;
-    return reader->days_passed < LATEST_TIME / DAY - 1 ? reader->days_passed * DAY + time : UNKNOWN;
+    if (!parts->date)
+        return parse_time_of_day(&reader->clock, parts->time_of_day, &time) ? time : UNKNOWN;
+    snprintf(moment, sizeof moment, "%s %s", parts->date, parts->time_of_day);
+    return parse_moment(&reader->clock, moment, &time) ? time : UNKNOWN;
 }
 
 static void count_flaw(struct flaws *flaws, size_t count, int64_t line) {
@@ -192,25 +166,78 @@ static void count_flaw(struct flaws *flaws, size_t count, int64_t line) {
     flaws->count += (int64_t)count;
 }
 
-static void complete_row(struct row_reader *reader, row_id row, struct row_parts *parts) {
+// When a GPU is gone, those after it may move up into its index.
+static string_id first_id_of(struct row_reader *reader, string_id gpu, string_id uuid) {
+    uint32_t *holder = map_at(&reader->uuid_of_gpu, gpu),
+             *first = map_at(&reader->gpu_of_uuid, uuid);
+    *holder = *holder == MAP_ABSENT ? uuid : *holder;
+    *first = *first == MAP_ABSENT ? gpu : *first;
+    return *holder == uuid ? gpu : *first;
+}
+
+static void complete_row(struct row_reader *reader, struct row_parts *parts) {
+    if (parts->is_indexed && parts->uuid)
+        parts->gpu = first_id_of(reader, parts->gpu, parts->uuid);
+    if (!parts->gpu && parts->identity)
+        parts->gpu = numbered_gpu(
+            reader->profile,
+            pool_intern(&reader->identities, parts->identity, strlen(parts->identity)) - 1);
+    if (parts->has_error && parts->readings == 0)
+        parts->sample.state = GPUSCOPE_STATE_LOST;
+    if (parts->time_of_day)
+        parts->is_untimed = (parts->sample.time_ns = join_date_and_time(reader, parts)) == UNKNOWN;
+}
+
+static string_id throttles_as_text(struct profile *profile, int64_t throttles) {
+    SCOPED(text_free) struct text text = {0};
+    const char *names[GPUSCOPE_THROTTLE_BITS];
+    for (size_t i = 0, count = throttle_names(throttles, names); i < count; i++)
+        text_format(&text, "%s%s", i ? "," : "", names[i]);
+    return throttles == UNKNOWN ? NO_STRING : profile_string(profile, text_string(&text));
+}
+
+static string_id xids_as_text(struct profile *profile, const uint16_t *xids) {
+    SCOPED(text_free) struct text text = {0};
+    for (size_t i = 0; i < xid_count(xids); i++)
+        text_format(&text, "%s%d", i ? "," : "", xids[i]);
+    return profile_string(profile, text.bytes);
+}
+
+#define STORE(name) rows->name[row] = sample->name;
+static void store_row(struct row_reader *reader, const struct row_parts *parts) {
+    const struct gpuscope_sample *sample = &parts->sample;
     struct profile *profile = reader->profile;
     struct telemetry *rows = &profile->telemetry;
-    rows->source[row] = profile->sources.count - 1;
-    if (!rows->gpu[row] && parts->identity)
-        rows->gpu[row] = numbered_gpu(
-            profile,
-            pool_intern(&reader->identities, parts->identity, strlen(parts->identity)) - 1);
-    if (!rows->state[row])
-        take_state(profile, row, parts->is_lost ? "lost" : "ok");
-    if (parts->time_of_day)
-        parts->is_untimed = (rows->time[row] = join_date_and_time(reader, parts)) == UNKNOWN;
-    if (parts->has_throttles) {
-        SCOPED(text_free) struct text names = {0};
-        add_throttle_names(&names, parts->throttles);
-        rows->throttles[row] = profile_string(profile, text_string(&names));
-    }
-    int64_t *first_event = &profile->sources.first_event[rows->source[row]];
-    *first_event = *first_event == UNKNOWN ? rows->time[row] : *first_event;
+    row_id row = add_row(profile, telemetry), source = profile->sources.count - 1;
+    rows->source[row] = source;
+    rows->gpu[row] = parts->gpu;
+    rows->name[row] = parts->name;
+    rows->uuid[row] = parts->uuid;
+    rows->time[row] = sample->time_ns;
+    rows->state[row] = profile_string(profile, gpuscope_state_name(sample->state));
+    rows->throttles[row] = throttles_as_text(profile, sample->throttles);
+    rows->xids[row] = xids_as_text(profile, sample->xids);
+    SAMPLE_READINGS(STORE, STORE)
+    if (profile->sources.first_event[source] == UNKNOWN)
+        profile->sources.first_event[source] = sample->time_ns;
+    reader->has_several_gpus |= reader->rows++ > 0 && parts->gpu != reader->last_gpu;
+    reader->last_gpu = parts->gpu;
+    if (reader->options->take_batch && rows->count >= BATCH_ROWS)
+        hand_over(reader);
+}
+
+static void count_flaws(struct row_reader *reader, struct row_parts *parts, const word_list *values,
+                        int64_t line) {
+    const struct binding *unreadable = parts->first_unreadable;
+    const char *impossible = drop_impossible_readings(&parts->sample);
+    if (unreadable && reader->unreadable.count == 0)
+        snprintf(reader->unreadable.first, sizeof reader->unreadable.first, "'%.40s' for %s",
+                 values->items[unreadable->column], unreadable->field->name);
+    if (impossible && reader->impossible.count == 0)
+        snprintf(reader->impossible.first, sizeof reader->impossible.first, "%s", impossible);
+    count_flaw(&reader->unreadable, parts->unreadable, line);
+    count_flaw(&reader->impossible, (size_t)parts->sample.impossible_readings, line);
+    count_flaw(&reader->untimed, parts->is_untimed, line);
 }
 
 static bool fits_columns(const struct row_reader *reader, const word_list *values) {
@@ -223,35 +250,51 @@ static bool fits_columns(const struct row_reader *reader, const word_list *value
 bool rows_add(struct row_reader *reader, const word_list *values, int64_t line, bool is_cut) {
     if (!fits_columns(reader, values))
         return false;
-    row_id row = add_row(reader->profile, telemetry);
-    struct row_parts parts = {0};
+    struct row_parts parts = {blank_sample()};
     VEC_EACH(binding, &reader->bindings) {
         const char *text = values->items[binding->column];
         enum field_kind kind = binding->field->kind;
         if (says_unknown(text)) {
-            parts.is_lost |= equals(text, "[GPU is lost]");
+            parts.sample.state = says_lost(text) ? GPUSCOPE_STATE_LOST : parts.sample.state;
+            parts.has_error |= is_reading(binding->field) && says_error(text);
             parts.is_nameless |= kind == FIELD_GPU || kind == FIELD_INDEX;
             parts.unreadable += is_cut && !*text && binding->column == reader->column_count - 1;
-        } else if (take_value(reader, row, binding->field, text, &parts)) {
+        } else if (take_value(reader, binding->field, text, &parts)) {
             parts.readings += is_reading(binding->field);
         } else if (parts.unreadable++ == 0) {
             parts.first_unreadable = binding;
         }
     }
-    if (parts.is_nameless || (parts.unreadable > 0 && (is_cut || parts.readings == 0))) {
-        reader->profile->telemetry.count--;
+    if (parts.is_nameless || (parts.unreadable > 0 && (is_cut || parts.readings == 0)))
         return false;
-    }
-    complete_row(reader, row, &parts);
-    if (parts.first_unreadable && reader->unreadable.count == 0)
-        snprintf(reader->first_unreadable, sizeof reader->first_unreadable, "'%.40s' for %s",
-                 values->items[parts.first_unreadable->column],
-                 parts.first_unreadable->field->name);
-    count_flaw(&reader->unreadable, parts.unreadable, line);
-    count_flaw(&reader->untimed, parts.is_untimed, line);
-    reader->rows++;
-    if (reader->options->take_batch && reader->profile->telemetry.count >= BATCH_ROWS)
-        hand_over(reader);
+    complete_row(reader, &parts);
+    count_flaws(reader, &parts, values, line);
+    store_row(reader, &parts);
+    return true;
+}
+
+// "Unable to determine the device handle for GPU1: 0000:0A:00.0: Unknown Error". Older drivers
+// leave out the index, and then print nothing of the other GPUs either.
+bool rows_add_complaint(struct row_reader *reader, const word_list *words, int64_t line) {
+    static const char start[] = "Unable to determine the device handle for GPU";
+    SCOPED(text_free) struct text text = {0};
+    VEC_EACH(word, words)
+        text_format(&text, "%s ", *word);
+    if (strncasecmp(text_string(&text), start, strlen(start)) != 0)
+        return false;
+    char *digits = text.bytes + strlen(start), *end;
+    long long index = strtoll(digits, &end, 10);
+    bool has_index = end > digits && starts_with(end, ": ");
+    bool is_indexed = false;
+    VEC_EACH(binding, &reader->bindings)
+        is_indexed |= binding->field->kind == FIELD_INDEX;
+    struct row_parts parts = {blank_sample(),
+                              has_index ? numbered_gpu(reader->profile, index) : reader->last_gpu};
+    parts.sample.state = GPUSCOPE_STATE_LOST;
+    if (has_index ? is_indexed : reader->last_gpu && !reader->has_several_gpus)
+        store_row(reader, &parts);
+    else
+        count_flaw(&reader->unnamed_losses, 1, line);
     return true;
 }
 
@@ -269,8 +312,16 @@ static void report_flaws(const struct row_reader *reader) {
     profile_loss(profile, LOSS_DAMAGE, 0, "repaired", unreadable->count,
                  "%s %s unreadable and left unknown, first %s on line %lld",
                  show_count(unreadable->count).text,
-                 plural(unreadable->count, "value is", "values are"), reader->first_unreadable,
+                 plural(unreadable->count, "value is", "values are"), unreadable->first,
                  (long long)unreadable->first_line);
+    profile_loss(profile, LOSS_DAMAGE, 0, "impossible_readings", reader->impossible.count,
+                 "%s %s far beyond the GPU's limits and left unknown, first %s on line %lld",
+                 show_count(reader->impossible.count).text,
+                 plural(reader->impossible.count, "reading is", "readings are"),
+                 reader->impossible.first, (long long)reader->impossible.first_line);
+    profile_loss(profile, LOSS_DAMAGE, 0, "gpu_lost", reader->unnamed_losses.count,
+                 "nvidia-smi could not reach a GPU, first on line %lld; see dmesg",
+                 (long long)reader->unnamed_losses.first_line);
     profile_loss(profile, LOSS_DAMAGE, 0, "untimed", reader->untimed.count,
                  "%s %s no time like 2026/01/31 23:59:59, first on line %lld",
                  show_count(reader->untimed.count).text,
@@ -286,8 +337,11 @@ void rows_finish(struct row_reader *reader) {
     name_the_nameless(reader);
     if (reader->options->take_batch)
         hand_over(reader);
-    profile->sources.base_time[profile->sources.count - 1] = reader->lacks_date ? UNKNOWN : 0;
+    profile->sources.base_time[profile->sources.count - 1] = reader->clock.lacks_date ? UNKNOWN : 0;
     report_flaws(reader);
+    profile_loss(
+        profile, LOSS_NOTE, 0, "clock_change", reader->clock.changes,
+        "The log's times jump by an hour at night; that was read as a change of daylight saving.");
     profile_loss(profile, LOSS_NOTE, 0, "unnamed_gpus", (int64_t)reader->gpus_per_round,
                  "The log does not say which GPU a row is; it was read as %zu %s. Add `index` to "
                  "nvidia-smi's --query-gpu to be sure.",
@@ -298,4 +352,6 @@ void rows_finish(struct row_reader *reader) {
 void rows_free(struct row_reader *reader) {
     vec_free(&reader->bindings);
     pool_free(&reader->identities);
+    map_free(&reader->gpu_of_uuid);
+    map_free(&reader->uuid_of_gpu);
 }

@@ -1,6 +1,7 @@
 // From the values on a line of any telemetry log to a row of the model.
 #pragma once
 
+#include "base/map.h"
 #include "read/telemetry/dates.h"
 #include "read/telemetry/fields.h"
 #include "read/telemetry/log.h"
@@ -12,6 +13,7 @@ struct binding {
 
 struct flaws {
     int64_t count, first_line;
+    char first[128]; // what was wrong there, for some kinds
 };
 
 // Start one with its first two members, and the others zeroed.
@@ -22,17 +24,17 @@ struct row_reader {
     VEC(struct binding) bindings; // the better of two comes first
     size_t column_count;
 
-    struct calendar calendar;
-    int64_t last_time_of_day, days_passed;
+    struct wall_clock clock;
     struct string_pool identities;
+    struct map gpu_of_uuid, uuid_of_gpu; // as they first came together
+    string_id last_gpu;
+    bool has_several_gpus;
     // For rows that do not say which GPU they are.
     size_t gpus_per_round, place_in_round;
     int64_t last_time, round_gap;
 
     int64_t rows;
-    struct flaws skipped, unreadable, untimed, cut;
-    char first_unreadable[128];
-    bool lacks_date;
+    struct flaws skipped, unreadable, impossible, untimed, cut, unnamed_losses;
 };
 
 // Whether these are a header of one of the dialects, and which one. 0 if not.
@@ -41,6 +43,8 @@ void rows_bind(struct row_reader *reader, const word_list *headings, unsigned di
 // Adds a row, counting what is wrong with it. Adds and counts nothing, and returns false, if the
 // values do not fit the columns.
 bool rows_add(struct row_reader *reader, const word_list *values, int64_t line, bool is_cut);
+// Takes nvidia-smi's complaint of a GPU that it cannot reach. False if the line is no such thing.
+bool rows_add_complaint(struct row_reader *reader, const word_list *words, int64_t line);
 // Counts a line that is no row.
 void rows_skip(struct row_reader *reader, int64_t line, bool is_cut);
 // Hands over the last rows, and reports the losses.
