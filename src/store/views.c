@@ -88,7 +88,9 @@ static const struct view_column telemetry[] = {
     SAME("sm_active_pct"), SAME("tensor_active_pct"), SAME("memory_used_bytes"),
     SAME("memory_total_bytes"), SAME("temperature_c"), SAME("power_w"), SAME("power_limit_w"),
     SAME("energy_j"), SAME("clock_mhz"), SAME("memory_clock_mhz"), SAME("throttles"),
-    {"capture_id", "source"}};
+    {"capture_id", "source"}, SAME("instant_power_w"), SAME("pcie_tx_bytes_per_s"),
+    SAME("pcie_rx_bytes_per_s"), SAME("nvlink_tx_bytes_per_s"), SAME("nvlink_rx_bytes_per_s"),
+    SAME("ecc_corrected_errors"), SAME("ecc_uncorrected_errors"), SAME("xid_errors"), SAME("xids")};
 static const struct view_column arguments[] = {
     {"work_id", "work"}, {"call_id", "call"}, {"range_id", "range"}, {"json", "object"}};
 
