@@ -146,7 +146,9 @@ def memory_growth(env: Mapping[str, str], log: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        steady_cost("NVIDIA", nvidia_machine(root, GPUS), root / "nvidia.csv")
+        hopper = nvidia_machine(root, GPUS)
+        steady_cost("NVIDIA", hopper, root / "nvidia.csv")
+        steady_cost("NVIDIA (no GPM)", {**hopper, "STANDIN_SMS": "-1"}, root / "older.csv")
         steady_cost("AMD", drm_machine(root / "amd", "amdgpu", AMD_FILES), root / "amd.csv")
         steady_cost("Intel", drm_machine(root / "intel", "xe", XE_FILES), root / "intel.csv")
         detail = f"the last samples against the first, over {SECONDS} s"

@@ -52,8 +52,10 @@ const char *drop_impossible_readings(struct gpuscope_sample *sample) {
     BOUND(memory_util_pct, 0, 100)
     BOUND(temperature_c, -100, 200)
     BOUND(power_limit_w, 0, FAR_BEYOND * MOST_WATTS_OF_ANY_GPU)
+    bool is_one_reading = sample->power_w == sample->instant_power_w;
     BOUND(power_w, 0, most_believable_power(sample->power_limit_w))
     BOUND(instant_power_w, 0, most_believable_power(sample->power_limit_w))
+    sample->impossible_readings -= is_one_reading && isnan(sample->power_w);
     BOUND(clock_mhz, 0, 10000)
     BOUND(memory_clock_mhz, 0, 60000)
     BOUND_BYTES(memory_total_bytes, most_bytes)

@@ -281,8 +281,7 @@ void add_gpu_summaries(const struct gpu_summary *gpus, size_t count, const char 
                gpus, count, result);
     note_where(is_throttled, "Throttles held the clocks down on ",
                ", so timings from this run may not repeat.", gpus, count, result);
-    note_where(has_corrected_errors, "ECC corrected memory errors on ",
-               "; results are not affected.", gpus, count, result);
+    note_where(has_corrected_errors, "ECC corrected memory errors on ", ".", gpus, count, result);
     note_where(has_estimated_energy, "Energy is estimated from power readings on ", ".", gpus,
                count, result);
 }

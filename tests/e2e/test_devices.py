@@ -4,6 +4,7 @@ import ctypes as c
 import json
 import os
 import shutil
+import struct
 
 import pytest
 from harness import ask, capture, check_expected_values, rows, run, warning_counts
@@ -70,6 +71,23 @@ def test_nvidia_readings_are_in_our_units():
         pci_address="0001:8a:02.0",
         driver="nvidia 590.48.01",
     )
+
+
+def test_nvidia_traffic_errors_and_instant_power():
+    answer = ask("devices", env=nvidia(sms=22, mig=1, ecc=2))
+    whole, split, instance, _ = answer["tables"]["gpus"]
+    has(whole, instant_power_w=450.25, ecc_corrected_errors=6, ecc_uncorrected_errors=2)
+    has(whole, pcie_tx_bytes_per_s=100 << 20, pcie_rx_bytes_per_s=200 << 20)
+    has(whole, nvlink_tx_bytes_per_s=3000 << 20, nvlink_rx_bytes_per_s=4000 << 20)
+    has(split, ecc_corrected_errors=None, pcie_tx_bytes_per_s=100 << 20)
+    has(instance, pcie_tx_bytes_per_s=None, instant_power_w=None)
+    assert warning_counts(answer) == {"ecc_errors": 2}
+    has(gpus(nvidia("old_nvml"))["nv0"], instant_power_w=None, pcie_tx_bytes_per_s=None)
+
+
+def test_pcie_traffic_is_unknown_where_its_counter_may_have_wrapped_twice():
+    row = gpus(nvidia(fault="nvmlDeviceGetFieldValues 0 slow"))["nv0"]
+    has(row, pcie_rx_bytes_per_s=None, instant_power_w=450.25)
 
 
 # From nvml.h.
@@ -263,6 +281,106 @@ def test_instinct_gpu_metrics(tmp_path, revision):
     row = from_metrics(tmp_path, instinct_table(revision))
     has(row, temperature_c=71, power_w=650, util_pct=99, memory_util_pct=33, energy_j=5)
     has(row, clock_mhz=2100, memory_clock_mhz=1300)
+
+
+def tagged_table(*entries):
+    """gpu_metrics 1.9, from an id, a struct code and the values of each entry."""
+    body = struct.pack("<I", len(entries))
+    for number, code, *values in entries:
+        tag = 1 << 24 | "BbHhIiQq".index(code) << 20 | number << 10 | len(values)
+        body += struct.pack(f"<Q{len(values)}{code}", tag, *values)
+    return struct.pack("<HBB", len(body) + 4, 1, 9) + body
+
+
+def test_tagged_gpu_metrics(tmp_path):
+    table = tagged_table(
+        (900, "B", 1, 2, 3),
+        (3, "H", 650),
+        (1, "H", 50),
+        (0, "H", 71),
+        (7, "Q", 5 << 16),
+        (4, "I", 99),
+        (5, "H", 0xFFFF),
+        (33, "H", 2100, 2000),
+        (37, "H", 1300),
+    )
+    row = from_metrics(tmp_path, table)
+    has(row, temperature_c=71, power_w=650, util_pct=99, memory_util_pct=None, energy_j=5)
+    has(row, clock_mhz=2100, memory_clock_mhz=1300)
+    has(from_metrics(tmp_path, table[:-1]), clock_mhz=2100, memory_clock_mhz=None)
+
+
+@pytest.mark.parametrize(("label", "used", "total"), [("vddnb", 21, 68), ("vddmem", 1, 4)])
+def test_only_an_apus_memory_includes_its_share_of_the_systems(tmp_path, label, used, total):
+    sizes = {"vram_used": 1, "vram_total": 4, "gtt_used": 20, "gtt_total": 64}
+    files = {f"mem_info_{name}": size * GIB for name, size in sizes.items()}
+    add_card(tmp_path, 0, "amdgpu", {**files, HWMON + "in1_label": label})
+    lines = {"pdev": "0000:00:00.0", "client-id": 1, "memory-vram": "1024 MiB"}
+    add_client(tmp_path, 10, 3, {**lines, "memory-gtt": "20480 MiB"})
+    tables = ask("devices", env={**nvidia(gpus=0), **tree_of(tmp_path)})["tables"]
+    has(tables["gpus"][0], memory_used_bytes=used * GIB, memory_total_bytes=total * GIB)
+    has(tables["processes"][0], memory_used_bytes=used * GIB)
+
+
+def add_kfd(root, nodes, processes):
+    """Each node is a gpu_id, a PCI bus and a partition's number, with 4 XCCs."""
+    files = {}
+    for place, (gpu_id, bus, number) in enumerate([(0, 0, 0), *nodes]):
+        folder = f"topology/nodes/{place}/"
+        files[folder + "gpu_id"] = gpu_id
+        files[folder + "properties"] = f"location_id {bus << 8 | number}\ndomain 0\nnum_xcc 4"
+        files[folder + "mem_banks/0/properties"] = f"heap_type 1\nsize_in_bytes {96 * GIB}"
+    files |= {f"proc/{pid}/vram_{gpu_id}": size for pid, gpu_id, size in processes}
+    write_tree(root / "sys/class/kfd/kfd", files)
+
+
+def processes_of(root):
+    found = rows("processes", "devices", env={**nvidia(gpus=0), **tree_of(root)})
+    return [(row["gpu"], row["pid"], row["memory_used_bytes"]) for row in found]
+
+
+def test_compute_processes_are_listed_once_where_they_hold_memory(tmp_path):
+    for bus in (1, 2):
+        add_card(tmp_path, bus, "amdgpu", {"current_compute_partition": "SPX"})
+    held = [(10, 501, 3 * GIB), (10, 777, 0), (11, 777, GIB)]
+    add_kfd(tmp_path, [(777, 2, 0), (501, 1, 0)], held)
+    add_client(tmp_path, 10, 3, {"pdev": "0000:01:00.0", "client-id": 1, "memory-vram": "3072 MiB"})
+    assert processes_of(tmp_path) == [("amd0", 10, 3 * GIB), ("amd1", 11, GIB)]
+
+
+def partitioned_table(revision):
+    """The first of two partitions has XCCs at 100%, and the second at 10% to 40%."""
+    busy, clocks = [100] * 4 + [10, 20, 30, 40], [2100] * 4 + [900] * 4
+    if revision == 9:
+        return tagged_table((4, "H", 62), (33, "H", *clocks), (40, "I", *busy))
+
+    class Partition(c.Structure):
+        _fields_ = [
+            ("busy", c.c_uint32 * 8),
+            ("jpeg_and_video", c.c_uint16 * (44 if revision == 8 else 36)),
+            ("sums", c.c_uint64 * {6: 8, 7: 16, 8: 40}[revision]),
+        ]
+
+    table = bytearray(instinct_table(revision))
+    struct.pack_into("<8H", table, table.index(struct.pack("<H", 2100)), *clocks)
+    table += b"".join(bytes(Partition((*part, *[2**32 - 1] * 4))) for part in (busy[:4], busy[4:]))
+    return struct.pack("<H", len(table)) + table[2:]
+
+
+@pytest.mark.parametrize("revision", range(6, 10))
+def test_mi300_partitions(tmp_path, revision):
+    files = {"current_compute_partition": "DPX", "gpu_metrics": partitioned_table(revision)}
+    add_card(tmp_path, 1, "amdgpu", files)
+    add_card(tmp_path, 2, "amdgpu", {})
+    add_kfd(
+        tmp_path, [(502, 1, 1), (501, 1, 0)], [(10, 501, 2 * GIB), (11, 501, GIB), (11, 502, 0)]
+    )
+    found = gpus({**nvidia(gpus=0), **tree_of(tmp_path)})
+    assert list(found) == ["amd0", "amd0.xcp0", "amd0.xcp1", "amd1"]
+    has(found["amd0.xcp0"], util_pct=100, clock_mhz=2100, memory_used_bytes=3 * GIB, parent="amd0")
+    has(found["amd0.xcp1"], util_pct=25, clock_mhz=900, memory_used_bytes=0, power_w=None)
+    has(found["amd0.xcp1"], memory_total_bytes=96 * GIB)
+    assert processes_of(tmp_path) == [("amd0.xcp0", 10, 2 * GIB), ("amd0.xcp0", 11, GIB)]
 
 
 def test_gpu_metrics_are_trusted_only_as_far_as_their_header_goes(tmp_path):

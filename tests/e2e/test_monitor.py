@@ -99,8 +99,37 @@ def test_every_tick_of_the_duration_is_taken_or_counted():
 def test_a_gpu_lost_in_mid_run_keeps_its_earlier_samples(tmp_path):
     answer = ask(*QUICK, *until_logged(tmp_path / "log", 17), env=nvidia(fault="* 0 15 4"))
     lost, other = answer["tables"]["gpus"]
-    assert (lost["samples"], lost["verdict"]) == (3, "busy") and other["samples"] >= 8
+    assert (lost["samples"], lost["peak_util_pct"]) == (3, 93) and other["samples"] >= 8
+    assert (lost["verdict"], lost["is_lost"], other["is_lost"]) == ("unknown", True, False)
+    assert answer["tables"]["verdict"][0]["summary"] == "Verdict: unknown. nv0 was lost."
     assert warning_counts(answer)["gpu_lost"] >= 5
+
+
+def test_errors_are_those_of_the_run_live_and_in_its_log(tmp_path):
+    env = nvidia(xids="13,0,0,48,0,0,63,48,0", ecc="5,5,7")  # each first comes before the run
+    words = ("monitor", "--interval=100ms", *until_logged(tmp_path / "log.csv", 53))
+    for answer in (ask(*words, env=env), ask("monitor", tmp_path / "log.csv")):
+        sick, healthy = answer["tables"]["gpus"]
+        assert (sick["xid_errors"], sick["xids"]) == (3, ["48", "63"])
+        assert (sick["ecc_corrected_errors"], sick["ecc_uncorrected_errors"]) == (6, 2)
+        assert (healthy["xids"], healthy["ecc_uncorrected_errors"]) == ([], None)
+        assert {"xid_errors": 3, "ecc_errors": 2}.items() <= warning_counts(answer).items()
+
+
+def test_traffic_is_right_though_its_counters_wrap_between_samples(tmp_path):
+    words = ("monitor", "--interval=400ms", *until_logged(tmp_path / "log.jsonl", 4))
+    live = rows("traffic", *words, env=nvidia(gpus=1))
+    for pcie, nvlink in (live, rows("traffic", "monitor", tmp_path / "log.jsonl")):
+        found = [row[f"mean_{way}_bytes_per_s"] for row in (pcie, nvlink) for way in ("tx", "rx")]
+        assert found == pytest.approx([3e9, 24e9, 100e9, 50e9], rel=0.2)
+
+
+@pytest.mark.parametrize(("watts", "peak", "dropped"), [(1400, 1400, None), (9000, 300, 1)])
+def test_a_live_reading_far_beyond_the_limit_is_none(tmp_path, watts, peak, dropped):
+    env = nvidia(power=f"300,300,{watts},300")
+    answer = ask(*QUICK, *until_logged(tmp_path / "log", 11), env=env)
+    assert answer["tables"]["gpus"][0]["peak_power_w"] == peak
+    assert warning_counts(answer).get("impossible_readings") == dropped
 
 
 def test_a_gpu_that_hangs_altogether_leaves_the_other_alone(tmp_path):
@@ -204,6 +233,7 @@ def test_without_a_gpu_only_a_command_is_run():
         "log.csv --duration=1",
         "log.csv -- true",
         "--columns=utilization.gpu",
+        "--dcgm-names",
         "--listen=:99999",
         "--listen=::1:80",
     ],

@@ -3,11 +3,12 @@
 import http.client
 import json
 import re
+import select
 import shutil
 import signal
 import socket
 import subprocess
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 from harness import run
@@ -17,9 +18,9 @@ pytestmark = pytest.mark.threaded
 
 
 @contextmanager
-def serving(**settings):
+def serving(*words, **settings):
     with running(
-        "monitor", "--listen", ":0", "--interval", "50ms", env=nvidia(**settings)
+        "monitor", "--listen", ":0", "--interval", "50ms", *words, env=nvidia(**settings)
     ) as process:
         line = process.stderr.readline()
         if "libmicrohttpd" in line:
@@ -62,6 +63,60 @@ def test_a_silent_client_holds_up_nobody_and_a_taken_port_is_an_error():
         assert "in use" in run("monitor", "--listen", f":{port}", status=1, env=nvidia()).stderr
 
 
+def test_a_crowd_of_idle_connections_makes_way_for_a_scrape():
+    with serving() as port, ExitStack() as stack:
+        crowd = [
+            stack.enter_context(socket.create_connection(("127.0.0.1", port))) for _ in range(400)
+        ]
+        assert fetch(port)[0] == 200
+        # Had the scrape waited for them to time out, this one would be closed too.
+        crowd[-100].sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+        assert b" 200 " in crowd[-100].recv(100) and crowd[0].recv(1) == b""
+        assert not select.select(crowd[-99:], [], [], 0)[0]
+
+
+def test_the_last_xid_stays():
+    with serving(xids="0,0,0,13,0,79,0", util="1,1,1,1,1,1,1,1,93") as port:
+        wait_for(lambda: series(port).get('utilization_ratio{gpu="nv0"}') == 0.93)
+        found = series(port)
+    assert [found[f'{name}{{gpu="nv0"}}'] for name in ("xid_errors_total", "last_xid")] == [2, 79]
+    assert found['last_xid{gpu="nv1"}'] == 0 and not any("DCGM" in name for name in found)
+
+
+def test_dcgm_exporters_names_labels_and_units():
+    def dcgm(port, metric):
+        return [
+            (dict(re.findall(r'(\w+)="(.*?)"', name)), value)
+            for name, value in series(port).items()
+            if name.startswith(f"DCGM_FI_{metric}{{")
+        ]
+
+    with serving("--dcgm-names", mig=1, sms=40) as port:
+        wait_for(lambda: len(dcgm(port, "PROF_SM_ACTIVE")) == 3)
+        expected = {
+            "DEV_GPU_UTIL": [93, 85, 86],
+            "DEV_FB_USED": [30 * 1024, 5 * 1024, 6 * 1024],  # the split GPU is not counted twice
+            "DEV_FB_FREE": [50 * 1024, 5 * 1024, 4 * 1024],
+            "DEV_POWER_USAGE": [312.5, 312.5],
+            "DEV_SM_CLOCK": [1980, 1980],
+            "PROF_SM_ACTIVE": [0.4] * 3,
+            "PROF_PCIE_RX_BYTES": [200 * 2**20] * 2,
+        }
+        assert {name: [value for _, value in dcgm(port, name)] for name in expected} == expected
+        assert dcgm(port, "DEV_FB_USED")[2][0] == {
+            "gpu": "1",
+            "UUID": "GPU-1-0",
+            "pci_bus_id": "00000001:8B:02.0",
+            "device": "nvidia1",
+            "modelName": "Stand-in H100",
+            "GPU_I_PROFILE": "1g.10gb",
+            "GPU_I_ID": "6",
+            "Hostname": socket.gethostname(),
+            "hostname": socket.gethostname(),
+            "DCGM_FI_DRIVER_VERSION": "590.48.01",
+        }
+
+
 def test_promtool_finds_nothing_to_fault():
     with serving(mig=1, sms=40) as port:
         wait_for(lambda: 'sm_active_ratio{gpu="nv1.mig0"}' in series(port))
@@ -82,12 +137,14 @@ def test_a_real_prometheus_scrapes_it(tmp_path):
 
     def query():
         try:
-            status, body = fetch(its_port, "/api/v1/query?query=gpuscope_power_watts")
+            status, body = fetch(
+                its_port, "/api/v1/query?query=gpuscope_power_watts+or+DCGM_FI_DEV_GPU_TEMP"
+            )
         except ConnectionError:
             return None
         return status == 200 and json.loads(body)["data"]["result"]
 
-    with serving() as port:
+    with serving("--dcgm-names") as port:
         job = {
             "job_name": "gpus",
             "scrape_interval": "1s",
@@ -109,4 +166,6 @@ def test_a_real_prometheus_scrapes_it(tmp_path):
     assert {row["metric"]["gpu"]: row["value"][1] for row in found} == {
         "nv0": "312.5",
         "nv1": "312.5",
+        "0": "61",
+        "1": "61",
     }

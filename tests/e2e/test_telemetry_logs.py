@@ -4,7 +4,7 @@ import gzip
 import json
 import random
 import statistics
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from harness import ask, capture, rows, run, warning_counts
@@ -170,6 +170,9 @@ def test_a_counter_that_never_moves_is_not_believed():
         '"index"," utilization.gpu [%]"," clocks_event_reasons.active"\n"0"," 50 %"," 0x4"\n',
         "Index,Utilization.Gpu [%],Clocks Throttle Reasons.Active\n0,50,0x4\n",
         "Gpu,Util Pct,Throttles\nnv0,50,sw_power_cap\n",
+        "  index  ,  utilization.gpu [%]  ,\tclocks_event_reasons.active \n 0 , 50 % , 0x4 \n",
+        "index,\xa0utilization.gpu\xa0[%],\xa0clocks_event_reasons.active\n0,\xa050\xa0%,\xa00x4\n",
+        '"gpu "," util_pct ","throttles  "\n"nv0 "," 50 ","sw_power_cap "\n',
     ],
 )
 def test_logs_that_a_spreadsheet_saved_again(log):
@@ -177,10 +180,120 @@ def test_logs_that_a_spreadsheet_saved_again(log):
     assert (row["gpu"], row["peak_util_pct"], row["throttles"]) == ("nv0", 50, ["sw_power_cap"])
 
 
+@pytest.mark.parametrize(
+    ("column", "figure", "usual", "high", "impossible"),
+    [
+        ("power.draw", "peak_power_w", 200, 900, 2500),
+        ("power.draw.instant", "peak_instant_power_w", 200, 900, 2500),
+        ("temperature.gpu", "peak_temperature_c", 60, 115, 511),
+        ("memory.used", "peak_memory_bytes", 1, 80000, 17592186044415 // 4096),
+    ],
+)
+def test_a_reading_far_beyond_the_limit_is_none(column, figure, usual, high, impossible):
+    scale = MIB if "bytes" in figure else 1
+    for value, peak, warnings in (
+        (high, high, {}),
+        (impossible, usual, {"impossible_readings": 1}),
+    ):
+        log = f"index, {column}, power.limit, memory.total\n"
+        answer = answer_to(log + "".join(f"0, {v}, 300, 80000\n" for v in (usual, value, usual)))
+        assert answer["tables"]["gpus"][0][figure] == peak * scale
+        assert warning_counts(answer) == warnings
+
+
+def test_a_leap_of_the_energy_counter_is_bridged_by_the_power():
+    joules = [0, 100, 200, 9e6, 9e6 + 100]
+    answer = answer_to(
+        "gpu,power_w,energy_j\n" + "".join(f"amd0,100,{j}\n" for j in joules), "--interval=1"
+    )
+    assert answer["tables"]["gpus"][0]["energy_j"] == 400
+    assert warning_counts(answer) == {"impossible_readings": 1}
+
+
+def log_of(samples):
+    """From times and GPUs. GPU 1 is busy, and the others are idle."""
+    return HEADER + "".join(f"{stamp(t)}, {g}, {99 if g == 1 else 0}, 1, 100\n" for t, g in samples)
+
+
+def lost_in(log):
+    answer = answer_to(log)
+    lost = [row["gpu"] for row in answer["tables"]["gpus"] if row["is_lost"]]
+    return lost, answer["tables"]["verdict"][0]["verdict"], "gpu_lost" in warning_counts(answer)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_gpu_that_drops_out_is_lost_and_nothing_else_is(seed):
+    chance = random.Random(seed)
+    count, rounds = chance.randint(2, 8), chance.choice([12, 900])
+    gone = chance.randint(3, rounds - 6)
+    whole = [(t, g) for t in range(rounds) for g in range(count)]
+    early = [(t, g) for t, g in whole if g != 1 or t < gone]
+    late = [(t, g) for t, g in whole if g != 1 or t >= gone]
+    assert lost_in(log_of(early)) == (["nv1"], "unknown", True)
+    assert lost_in(log_of(early + whole[-count:])) == ([], "busy", True)
+    healthy = [
+        whole[: -chance.randint(1, count - 1)],
+        sorted(whole, key=lambda sample: sample[1]),
+        late,
+        late[::-1],
+        whole + [(t + 9000, 0) for t in range(rounds)],
+    ]
+    for samples in healthy:
+        assert lost_in(log_of(samples)) == ([], "busy", False)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{stamp(3)}, 1, [GPU is lost], [GPU is lost], [GPU is lost]",
+        f"{stamp(3)}, 1, [Unknown Error], [Unknown Error], [N/A]",
+        "Unable to determine the device handle for GPU1: 0000:0A:00.0: Unknown Error",
+    ],
+)
+def test_what_nvidia_smi_says_of_a_lost_gpu(line):
+    log = log_of((t, g) for t in range(3) for g in range(2))
+    assert lost_in(f"{log}{line}\n") == (["nv1"], "unknown", True)
+    assert lost_in(f"{log}{stamp(3)}, 1, 99, 1, [Unknown Error]\n") == ([], "busy", False)
+
+
+def test_a_gpu_that_moves_up_into_a_lost_ones_index_stays_itself():
+    log = "index, uuid, utilization.gpu\n" + "0, GPU-a, 99\n1, GPU-b, 0\n" * 3 + "0, GPU-b, 0\n" * 5
+    assert [(row["samples"], row["is_lost"]) for row in gpus_of(log)] == [(3, True), (8, False)]
+
+
+@pytest.mark.parametrize("zone", ["UTC0", "CET-1CEST,M3.5.0,M10.5.0/3", "EST5EDT,M3.2.0,M11.1.0"])
+@pytest.mark.parametrize(("day", "hours"), [((3, 29), (1, 2)), ((10, 25), (2, 1))])
+@pytest.mark.parametrize("step", [1, 60])
+def test_a_change_of_daylight_saving_adds_no_time(zone, day, hours, step):
+    change = datetime(2026, *day, 1, tzinfo=UTC)  # Europe's
+    times = [
+        change + timedelta(seconds=n * step + 0.5, hours=hours[n >= 0]) for n in range(-90, 90)
+    ]
+    query = "".join(f"{t:%Y/%m/%d %X}.500, {g}, 1, 1, 100\n" for t in times for g in range(2))
+    dmon = "#Time gpu pwr sm\n" + "".join(f"{t:%X} 0 100 1\n" for t in times)
+    for log in (HEADER + query, dmon):
+        row = rows("gpus", "monitor", "-", "--strict", stdin=log.encode(), env={"TZ": zone})[0]
+        assert (row["duration_ns"], row["energy_j"]) == (179 * step * 10**9, 17900 * step)
+
+
+def test_an_hours_pause_is_no_change_of_the_clock():
+    for start in (12 * 3600 + 50, 2 * 3600 + 900):  # up to noon, and within an hour of the night
+        log = log_of((start + t + 3600 * (t >= 10), 0) for t in range(20))
+        assert gpus_of(log)[0]["duration_ns"] == 3619 * 10**9
+
+
+def test_traffic_and_errors_in_nvidia_smis_logs():
+    log = "# gpu sm sbecc dbecc rxpci txpci\n 0 50 4 0 100 10\n 0 50 9 0 300 30\n"
+    answer = answer_to(log, "--strict")
+    (link,) = answer["tables"]["traffic"]
+    assert (link["mean_rx_bytes_per_s"], link["peak_tx_bytes_per_s"]) == (200 * MIB, 30 * MIB)
+    assert answer["tables"]["gpus"][0]["ecc_corrected_errors"] == 5
+
+
 def test_damage_is_counted():
     log = HEADER + (
         f"{stamp(0)}, 0, 50 %, 1 MiB, 9 W\n"
-        "Unable to determine the device handle for GPU0000:01:00.0: Unknown Error\n"
+        "A stray line\n"
         f"{stamp(1)}, 0, [GPU is lost], [GPU is lost], [GPU is lost]\n"
         f"{stamp(2)}, 0, 250 %, 2 MiB, 9 W\n"
         "1/2/26 10:00, 0, 10 %, 1 MiB, 9 W\n"

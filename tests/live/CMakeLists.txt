@@ -43,5 +43,14 @@ target_compile_definitions(test_library PRIVATE STANDINS="${PROJECT_BINARY_DIR}/
 target_link_libraries(test_library PRIVATE libgpuscope PkgConfig::CMOCKA Threads::Threads m
                       ${CMAKE_DL_LIBS})
 add_dependencies(test_library standin_nvml standin_cuda standin_roctx)
-add_dependencies(live_tests test_library)
+
+# The same tests as a program that was compiled against the first release's header.
+add_executable(test_library_of_release test_library.c)
+target_include_directories(test_library_of_release PRIVATE release ..)
+target_compile_definitions(test_library_of_release PRIVATE OF_RELEASE STANDINS="${PROJECT_BINARY_DIR}/standins")
+target_link_libraries(test_library_of_release PRIVATE libgpuscope PkgConfig::CMOCKA Threads::Threads m
+                      ${CMAKE_DL_LIBS})
+add_dependencies(test_library_of_release test_library)
+add_test(NAME test_library_of_release COMMAND test_library_of_release)
+add_dependencies(live_tests test_library test_library_of_release)
 add_test(NAME test_library COMMAND test_library)

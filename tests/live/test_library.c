@@ -12,6 +12,10 @@
 #include "gpuscope.h"
 #include "unit/unit.h"
 
+#if defined(OF_RELEASE) && defined(GPUSCOPE_MOST_XIDS)
+#error "this is not the released header"
+#endif
+
 #define MS INT64_C(1000000)
 #define START(scope, ...)                                                                          \
     gpuscope_start(scope, &(struct gpuscope_recording_options){                                    \
@@ -70,6 +74,7 @@ TEST(older_and_newer_callers_get_structs_of_their_own_size) {
     } older[3] = {[2] = {.device = 77}};
     struct {
         struct gpuscope_sample sample;
+        char between[1024];
         int64_t added;
     } newer = {.added = 1};
     assert_int_equal(gpuscope_read(scope, (struct gpuscope_sample *)older, sizeof *older, 3), 2);

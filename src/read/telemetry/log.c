@@ -19,17 +19,27 @@ static void split_at(char *text, const char *separators, word_list *words) {
             vec_push(words, word);
 }
 
+// A spreadsheet may put the space after nvidia-smi's comma, and any padding, inside quotes. A log
+// copied from a web page has no-break spaces.
+static char *unpadded(char *text) {
+    size_t length = 0;
+    for (const char *letter = text; *letter; letter++) {
+        bool is_no_break = letter[0] == '\xC2' && letter[1] == '\xA0';
+        text[length++] = (char)(is_no_break ? ' ' : *letter);
+        letter += is_no_break;
+    }
+    while (length > 0 && strchr(" \t", text[length - 1]))
+        length--;
+    text[length] = '\0';
+    return text + strspn(text, " \t");
+}
+
 static bool next_delimited(struct csv *csv, word_list *words) {
     words->count = 0;
     if (!csv_next(csv))
         return false;
-    // A spreadsheet may put the space after nvidia-smi's comma, and any padding, inside quotes.
-    VEC_EACH(field, &csv->fields) {
-        struct csv_field word = csv_trimmed(*field);
-        if (word.length < field->length)
-            word.text[word.length] = '\0';
-        vec_push(words, word.text);
-    }
+    VEC_EACH(field, &csv->fields)
+        vec_push(words, field->length ? unpadded(field->text) : field->text);
     return true;
 }
 
@@ -39,7 +49,7 @@ static bool next_spaced(struct lines *lines, word_list *words, bool *is_comment)
         return false;
     lines->text[lines->length] = '\0';
     *is_comment = lines->text[strspn(lines->text, " \t")] == '#';
-    split_at(lines->text, "# \t,", words);
+    split_at(unpadded(lines->text), "# \t,", words);
     return true;
 }
 
@@ -87,7 +97,7 @@ static enum syntax syntax_of_line(const char *text, size_t length, bool is_first
         return is_first && header_dialect(&words, OWN) ? JSON_LINES : NO_LOG;
     }
     if (first == '#') {
-        split_at(line, "# \t,", &words);
+        split_at(unpadded(line), "# \t,", &words);
         return header_dialect(&words, DMON) ? SPACED : NO_LOG;
     }
     struct byte_stream *stream = stream_from_memory(text, length);
