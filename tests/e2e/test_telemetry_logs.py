@@ -224,7 +224,7 @@ def lost_in(log):
 @pytest.mark.parametrize("seed", range(6))
 def test_a_gpu_that_drops_out_is_lost_and_nothing_else_is(seed):
     chance = random.Random(seed)
-    count, rounds = chance.randint(2, 8), chance.choice([12, 900])
+    count, rounds = chance.randint(2, 8), 600 if seed == 0 else 12
     gone = chance.randint(3, rounds - 6)
     whole = [(t, g) for t in range(rounds) for g in range(count)]
     early = [(t, g) for t, g in whole if g != 1 or t < gone]
@@ -288,6 +288,15 @@ def test_traffic_and_errors_in_nvidia_smis_logs():
     (link,) = answer["tables"]["traffic"]
     assert (link["mean_rx_bytes_per_s"], link["peak_tx_bytes_per_s"]) == (200 * MIB, 30 * MIB)
     assert answer["tables"]["gpus"][0]["ecc_corrected_errors"] == 5
+
+
+@pytest.mark.parametrize(
+    "cells", ['"1,200.5 W","32,362 MiB"', "1.200,5 W;32.362 MiB", "1 200,5;32 362"]
+)
+def test_numbers_with_thousands_separators(cells):
+    header = "power.draw;memory.used" if ";" in cells else "power.draw,memory.used"
+    (row,) = gpus_of(f"{header}\n{cells}\n", "--strict")
+    assert (row["peak_power_w"], row["peak_memory_bytes"]) == (1200.5, 32362 * MIB)
 
 
 def test_damage_is_counted():

@@ -143,40 +143,41 @@ static bool is_integer(const struct field *field) {
            field->kind == FIELD_MEBIBYTES;
 }
 
-// In thousandths, unless it is an integer.
-static bool parse_amount(const struct field *field, const char *text, bool has_decimal_commas,
-                         int64_t *value) {
-    char copy[48];
-    // An integer has no fractions, so a comma there could only group thousands.
-    if (has_decimal_commas && !is_integer(field) && strchr(text, ',') &&
-        strlen(text) < sizeof copy) {
-        text = memcpy(copy, text, strlen(text) + 1);
-        copy[strcspn(copy, ",")] = '.';
+// The field's unit may follow the number. NAN if it is unreadable.
+static double amount_in(const struct field *field, const char *text, struct number_style *style) {
+    char digits[48];
+    size_t length = strlen(text), unit = strlen(field->unit);
+    if (length >= unit && strcasecmp(text + length - unit, field->unit) == 0)
+        length -= unit;
+    while (length > 0 && text[length - 1] == ' ')
+        length--;
+    if (length >= sizeof digits)
+        return NAN;
+    *(char *)mempcpy(digits, text, length) = '\0';
+    double value = NAN;
+    int64_t count = UNKNOWN;
+    if (field->kind != FIELD_COUNT && field->kind != FIELD_BYTES) {
+        cell_real((struct csv_field){digits, length}, style, &value);
+        return field->kind == FIELD_MEBIBYTES || field->kind == FIELD_MEBIBYTES_PER_S
+                   ? value * 0x1p20
+                   : value;
     }
-    const char *end = parse_scaled(text, text + strlen(text), is_integer(field) ? 0 : 3, value);
-    if (!end || (is_integer(field) && end - text > 4 && end[-4] == '.')) // 1.024 may group them too
-        return false;
-    end += strspn(end, " ");
-    if (*end && strcasecmp(end, field->unit) != 0)
-        return false;
-    bool is_in_mebibytes = field->kind == FIELD_MEBIBYTES || field->kind == FIELD_MEBIBYTES_PER_S;
-    if (is_in_mebibytes && __builtin_mul_overflow(*value, 1 << 20, value))
-        return false;
-    return field->kind == FIELD_PERCENT ? *value >= 0 && *value <= 100 * 1000
-                                        : *value >= 0 || field->target == AT(temperature_c);
+    unusual_cell_integer((struct csv_field){digits, length}, style, &count);
+    return count == UNKNOWN ? NAN : (double)count;
 }
 
-static bool parse_number(const struct field *field, const char *text, bool has_decimal_commas,
+static bool parse_number(const struct field *field, const char *text, struct number_style *style,
                          struct gpuscope_sample *sample) {
     void *place = (char *)sample + field->target;
-    int64_t value, *integer = place;
-    double *real = place;
-    if (!parse_amount(field, text, has_decimal_commas, &value))
+    int64_t *integer = place;
+    double *real = place, value = amount_in(field, text, style);
+    if (!(fabs(value) < 0x1p63) || (value < 0 && field->target != AT(temperature_c)) ||
+        (field->kind == FIELD_PERCENT && value > 100))
         return false;
     if (is_integer(field))
-        *integer = *integer == UNKNOWN ? value : *integer;
+        *integer = *integer == UNKNOWN ? llround(value) : *integer;
     else if (isnan(*real))
-        *real = (double)value / 1000;
+        *real = value;
     return true;
 }
 
@@ -189,8 +190,9 @@ static bool take_throttle(const char *name, struct gpuscope_sample *sample) {
 }
 
 static bool take_xid(const char *word, struct gpuscope_sample *sample) {
-    int64_t code;
-    if (!parse_integer(word, &code) || code <= 0 || code > UINT16_MAX)
+    int64_t code = 0;
+    if (parse_scaled(word, word + strlen(word), 0, &code) != word + strlen(word) || code <= 0 ||
+        code > UINT16_MAX)
         return false;
     xids_add(sample->xids, (uint16_t)code);
     return true;
@@ -228,10 +230,10 @@ static bool take_throttles(const struct field *field, const char *text,
     return true;
 }
 
-bool parse_reading(const struct field *field, const char *text, bool has_decimal_commas,
+bool parse_reading(const struct field *field, const char *text, struct number_style *style,
                    struct gpuscope_sample *sample) {
     if (field->kind < FIELD_XIDS)
-        return parse_number(field, text, has_decimal_commas, sample);
+        return parse_number(field, text, style, sample);
     if (field->kind == FIELD_XIDS)
         return parse_xids(text, sample);
     int64_t earlier = sample->throttles;

@@ -1,6 +1,7 @@
 // What the columns of telemetry logs are called, and how their values are spelt.
 #pragma once
 
+#include "codec/cell_number.h"
 #include "live/sample.h"
 #include "model/profile.h"
 
@@ -55,7 +56,7 @@ bool says_lost(const char *text);
 // The same, but also seen where only one sensor has failed.
 bool says_error(const char *text);
 // Adds the reading to `sample`, unless a better one is there. False if it is unreadable.
-bool parse_reading(const struct field *field, const char *text, bool has_decimal_commas,
+bool parse_reading(const struct field *field, const char *text, struct number_style *style,
                    struct gpuscope_sample *sample);
 
 // Likewise, for a list of XID codes.

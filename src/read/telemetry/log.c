@@ -169,7 +169,7 @@ static bool read_delimited(struct row_reader *reader, struct byte_stream *stream
     SCOPED(words_free) word_list words = {0};
     bool must_fit = reader->column_count > 0;
     while (next_delimited(&csv, &words)) {
-        reader->has_decimal_commas = csv.delimiter != ',';
+        reader->numbers.delimiter = csv.delimiter;
         bool was_added = rows_add(reader, &words, csv.line, csv.lines.is_cut);
         // Each run that is appended to a log starts with a header.
         if (!was_added && header_dialect(&words, OWN | QUERY))
@@ -231,7 +231,7 @@ static bool bind_given_columns(struct row_reader *reader, struct error *error) {
 
 bool read_telemetry_log(struct input *input, const struct telemetry_options *options,
                         struct profile *profile, struct error *error) {
-    SCOPED(rows_free) struct row_reader reader = {profile, options};
+    SCOPED(rows_free) struct row_reader reader = {profile, options, {','}};
     enum syntax syntax = syntax_of(input);
     bool lacks_header = syntax == NO_LOG || syntax == HEADERLESS;
     if (lacks_header && !options->columns)

@@ -148,7 +148,7 @@ static bool take_value(struct row_reader *reader, const struct field *field, con
         *(field->kind == FIELD_DATE ? &parts->date : &parts->time_of_day) = text;
         return true;
     default:
-        return parse_reading(field, text, reader->has_decimal_commas, &parts->sample);
+        return parse_reading(field, text, &reader->numbers, &parts->sample);
     }
 }
 

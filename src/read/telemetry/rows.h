@@ -16,11 +16,11 @@ struct flaws {
     char first[128]; // what was wrong there, for some kinds
 };
 
-// Start one with its first two members, and the others zeroed.
+// Start one with its first three members, and the others zeroed.
 struct row_reader {
     struct profile *profile;
     const struct telemetry_options *options;
-    bool has_decimal_commas;
+    struct number_style numbers;
     VEC(struct binding) bindings; // the better of two comes first
     size_t column_count;
 
