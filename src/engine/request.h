@@ -26,6 +26,7 @@ struct request {
     bool wants_help, wants_version;
     const char *argument;
     word_list captures;
+    word_list origins;                // --origins
     word_list command;                // the words after --, followed by a NULL that is not counted
     VEC(struct given_option) options; // the verb's own, in the order given
 
@@ -33,6 +34,7 @@ struct request {
     struct text filter_words; // the same as they were given, quoted for a shell
     struct read_options read; // without `parts`, which the verb decides
     bool strict, no_cache;
+    bool is_one_run; // the captures were just recorded, so their processes need not overlap in time
     // Shares a pass over a job's files with other machines. May be NULL.
     void (*run_pass)(const struct request *request, struct pass *pass);
 

@@ -120,7 +120,8 @@ static void find_outer_threads(struct profile *profile) {
         end = rows_before(ranges, first, thread, INT64_MAX);
         if (threads->is_process_wide[thread]) {
             owner->process_wide_plus_one = thread + 1;
-        } else if (!(is_autograd[thread] = runs_backward(profile, thread)) &&
+        } else if (!threads->is_origin[thread] &&
+                   !(is_autograd[thread] = runs_backward(profile, thread)) &&
                    end - first > owner->its_ranges) {
             owner->busiest = thread;
             owner->its_ranges = end - first;
@@ -137,7 +138,6 @@ static void find_outer_threads(struct profile *profile) {
 
 static void run_half(void *profile, size_t half) {
     if (half == 0) {
-        nest_ranges(profile);
         place_calls(profile);
         place_allocations(profile);
     } else {
@@ -148,6 +148,8 @@ static void run_half(void *profile, size_t half) {
 void link_ranges(struct profile *profile, unsigned threads) {
     if (profile->ranges.count == 0)
         return;
+    nest_ranges(profile);
+    shorten_crowded_stacks(profile);
     parallel_for(2, profile->ranges.count > 50000 ? threads : 1, run_half, profile);
     find_outer_threads(profile);
 }

@@ -13,6 +13,7 @@ static const struct {
     [PATH_COMMUNICATION] = {"communication", "communication"},
     [PATH_SYNC] = {"sync_latency", "returning from synchronizations"},
     [PATH_UNEXPLAINED] = {"unexplained", "waits that the capture does not explain"},
+    [PATH_OTHER_PROCESS] = {"other_process", "other processes on the GPU"},
 };
 
 const char *path_part_name(enum path_part part) {
@@ -34,21 +35,35 @@ enum path_part largest_part(const struct path *path) {
 struct walk {
     struct path *path;
     int64_t reached;
+    const struct simulation *simulation;
+    node_id work; // on whose device gaps count
 };
 
-static void step_back(struct walk *walk, int64_t time, enum path_part part, row_id work,
+static void add_piece(struct walk *walk, int64_t time, enum path_part part, row_id work,
                       row_id thread) {
     struct path *path = walk->path;
     time = max_i64(time, path->start);
     if (time >= walk->reached)
         return;
     path->totals[part] += walk->reached - time;
+    path->length += walk->reached - time;
     struct path_piece *later = path->pieces.count ? &vec_last(&path->pieces) : NULL;
-    if (later && part == PATH_HOST && later->part == PATH_HOST && later->thread == thread)
+    if (later && part == PATH_HOST && later->part == PATH_HOST && later->thread == thread &&
+        later->start == walk->reached)
         later->start = time;
     else
         vec_push(&path->pieces, (struct path_piece){time, walk->reached, part, work, thread});
     walk->reached = time;
+}
+
+static void step_back(struct walk *walk, int64_t time, enum path_part part, row_id work,
+                      row_id thread) {
+    const struct unrecorded_gap *gap;
+    while ((gap = unrecorded_gap_in(walk->simulation, walk->work, time, walk->reached))) {
+        add_piece(walk, gap->end, part, work, thread);
+        walk->reached = gap->start;
+    }
+    add_piece(walk, time, part, work, thread);
 }
 
 // A thread that hands over to another is at work until it last enters or leaves a range.
@@ -86,19 +101,22 @@ static void cross_edge(struct walk *walk, const struct simulation *simulation, n
     } else if (dag->nodes[node].kind != NODE_WORK) {
         enum path_part part = simulation->scenario->lag[id] > SLOW_RETURN ? PATH_HOST : PATH_SYNC;
         step_back(walk, end, part, NO_ROW, node_thread(dag, node));
-    } else if (dag->nodes[edge->from].kind == NODE_BLOCK) {
+    } else if (dag->nodes[edge->from].kind != NODE_WORK &&
+               dag->nodes[edge->from].kind != NODE_SUBMIT) {
         step_back(walk, end, PATH_HOST, NO_ROW, node_thread(dag, edge->from));
     } else {
-        enum path_part part = edge->is_unexplained ? PATH_UNEXPLAINED : PATH_LAUNCH;
-        step_back(walk, end, part, dag->nodes[node].row, NO_ROW);
+        static const enum path_part part_of[] = {PATH_LAUNCH, PATH_UNEXPLAINED, PATH_OTHER_PROCESS};
+        step_back(walk, end, part_of[edge->delay], dag->nodes[node].row, NO_ROW);
     }
 }
 
 // The time beyond either end of the chain.
 static void cross_outside(struct walk *walk, const struct dag *dag, node_id node, int64_t time) {
     const struct node *at = &dag->nodes[node];
-    row_id call = at->kind == NODE_WORK ? dag->profile->work.call[at->row] : at->row;
-    if (call == NO_ROW)
+    row_id call = at->kind == NODE_WORK ? dag->profile->work.call[at->row] : NO_ROW;
+    if (at->kind != NODE_WORK)
+        step_back(walk, time, PATH_HOST, NO_ROW, node_thread(dag, node));
+    else if (call == NO_ROW)
         step_back(walk, time, PATH_UNEXPLAINED, NO_ROW, NO_ROW);
     else
         step_back(walk, time, PATH_HOST, NO_ROW, dag->profile->calls.thread[call]);
@@ -111,7 +129,8 @@ void trace_path(const struct simulation *simulation, node_id last, int64_t from,
                                              [CLASS_TRANSFER] = PATH_COPY};
     const struct dag *dag = simulation->scenario->dag;
     *path = (struct path){.start = from, .end = to};
-    struct walk walk = {path, to};
+    struct walk walk = {path, to, simulation,
+                        dag->nodes[last].kind == NODE_WORK ? last : simulation->run.last};
     cross_outside(&walk, dag, last, simulation->start[last] + simulation->scenario->duration[last]);
     for (node_id node = last; walk.reached > from;) {
         row_id row = dag->nodes[node].row;
@@ -136,7 +155,7 @@ void trace_path(const struct simulation *simulation, node_id last, int64_t from,
 void trace_run(const struct simulation *simulation, struct path *path) {
     *path = (struct path){0};
     if (simulation->run.last != NO_NODE)
-        trace_path(simulation, simulation->run.last, simulation->run.start, simulation->run.end,
+        trace_path(simulation, simulation->run.final, simulation->run.start, simulation->run.end,
                    path);
 }
 

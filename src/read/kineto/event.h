@@ -12,13 +12,13 @@
     X(LABEL, "name") X(CORRELATION, "correlation") X(SEQUENCE, "Sequence number")                  \
     X(DEVICE, "device") X(STREAM, "stream") X(QUEUE, "sycl queue") X(GRAPH, "graph id")            \
     X(GRID, "grid") X(BLOCK, "block") X(REGISTERS, "registers per thread")                         \
-    X(SHARED, "shared memory") X(BYTES, "bytes") X(SIZE, "size")                                   \
+    X(SHARED, "shared memory") X(BYTES, "bytes") X(SIZE, "size") X(KERNEL, "kernel")                                   \
     X(SHAPES, "Input Dims") X(OLD_SHAPES, "Input dims") X(TYPES, "Input type")                     \
     X(STRIDES, "Input Strides") X(VALUES, "Concrete Inputs") X(STACK, "Call stack")                \
     X(COLLECTIVE, "Collective name") X(GROUP, "Process Group Name")                                \
     X(GROUP_RANKS, "Process Group Ranks") X(GROUP_SIZE, "Group size")                              \
     X(ELEMENTS_IN, "In msg nelems") X(ELEMENTS_OUT, "Out msg nelems") X(DTYPE, "dtype")            \
-    X(SYNC_KIND, "cuda_sync_kind") X(WAIT_STREAM, "wait_on_stream")                                \
+    X(GROUP_SEQUENCE, "Seq") X(SYNC_KIND, "cuda_sync_kind") X(WAIT_STREAM, "wait_on_stream")                                \
     X(WAIT_RECORD, "wait_on_cuda_event_record_corr_id")                                            \
     X(MEMORY_KIND, "Device Type") X(MEMORY_DEVICE, "Device Id") X(ADDRESS, "Addr")                 \
     X(MEMORY_BYTES, "Bytes") X(ALLOCATED, "Total Allocated") X(RESERVED, "Total Reserved")
