@@ -291,7 +291,7 @@ def test_traffic_and_errors_in_nvidia_smis_logs():
 
 
 @pytest.mark.parametrize(
-    "cells", ['"1,200.5 W","32,362 MiB"', "1.200,5 W;32.362 MiB", "1 200,5;32 362"]
+    "cells", ['"1,200.5 W","32,362 MiB"', "1.200,5 W;32.362,0 MiB", "1 200,5;32 362"]
 )
 def test_numbers_with_thousands_separators(cells):
     header = "power.draw;memory.used" if ";" in cells else "power.draw,memory.used"
