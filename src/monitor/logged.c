@@ -35,17 +35,18 @@ static struct gpuscope_sample sample_at(const struct profile *profile, row_id ro
 }
 
 static struct logged_run *run_at(struct log_tallies *tallies, row_id source, int64_t time) {
-    struct logged_run *run =
-        tallies->runs.count ? &tallies->runs.items[tallies->runs.count - 1] : NULL;
-    int64_t step = run && run->last_time != UNKNOWN && time != UNKNOWN ? time - run->last_time : 0;
-    if (!run || run->source != source ||
-        (run->round > 0 && step > LONG_PAUSE && step / 20 > run->longest_step)) {
-        vec_push(&tallies->runs, (struct logged_run){source, .last_time = time});
-        return &tallies->runs.items[tallies->runs.count - 1];
+    if (tallies->runs.count > 0) {
+        struct logged_run *run = &tallies->runs.items[tallies->runs.count - 1];
+        int64_t step = run->last_time != UNKNOWN && time != UNKNOWN ? time - run->last_time : 0;
+        bool has_paused = run->round > 0 && step > LONG_PAUSE && step / 20 > run->longest_step;
+        if (run->source == source && !has_paused) {
+            run->longest_step = max_i64(run->longest_step, step);
+            run->last_time = max_i64(run->last_time, time);
+            return run;
+        }
     }
-    run->longest_step = max_i64(run->longest_step, step);
-    run->last_time = max_i64(run->last_time, time);
-    return run;
+    vec_push(&tallies->runs, (struct logged_run){source, .last_time = time});
+    return &tallies->runs.items[tallies->runs.count - 1];
 }
 
 // The whole rounds of its run since its last row. A log that is sorted by GPU has no rounds, and in

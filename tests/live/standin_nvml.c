@@ -297,12 +297,12 @@ nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t gpu, unsigned *lanes) {
 
 nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t gpu, nvmlMemoryErrorType_t type,
                                          nvmlEccCounterType_t counter, unsigned long long *count) {
-    static _Atomic long newest;
+    static _Thread_local long newest;
     if (gpu->index > 0 || counter != NVML_VOLATILE_ECC) // the others have ECC off
         return NVML_ERROR_NOT_SUPPORTED;
-    GIVE(gpu, *count = (unsigned long long)(type == NVML_MEMORY_ERROR_TYPE_CORRECTED
-                                                ? 3 * (newest = next_of(&ecc_errors))
-                                                : newest));
+    bool is_corrected = type == NVML_MEMORY_ERROR_TYPE_CORRECTED;
+    newest = is_corrected ? next_of(&ecc_errors) : newest;
+    GIVE(gpu, *count = (unsigned long long)(is_corrected ? 3 * newest : newest));
 }
 
 struct nvmlEventSet_st {
@@ -328,6 +328,8 @@ nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t gpu, unsigned long long types
 nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *event, unsigned timeout_ms) {
     MAY_FAIL(set->gpu);
     long code = set->gpu->index ? 0 : next_of(&xids);
+    if (!code && timeout_ms)
+        usleep(timeout_ms * 1000);
     *event = (nvmlEventData_t){set->gpu, nvmlEventTypeXidCriticalError, (unsigned long long)code};
     return code ? NVML_SUCCESS : NVML_ERROR_TIMEOUT;
 }

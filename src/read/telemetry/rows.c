@@ -282,7 +282,8 @@ bool rows_add_complaint(struct row_reader *reader, const word_list *words, int64
         text_format(&text, "%s ", *word);
     if (strncasecmp(text_string(&text), start, strlen(start)) != 0)
         return false;
-    char *digits = text.bytes + strlen(start), *end;
+    const char *digits = text_string(&text) + strlen(start);
+    char *end;
     long long index = strtoll(digits, &end, 10);
     bool has_index = end > digits && starts_with(end, ": ");
     bool is_indexed = false;
