@@ -143,6 +143,12 @@ static bool is_integer(const struct field *field) {
            field->kind == FIELD_MEBIBYTES;
 }
 
+static double unusual_count(struct csv_field cell, struct number_style *style) {
+    int64_t count = UNKNOWN;
+    unusual_cell_integer(cell, style, &count);
+    return count == UNKNOWN ? NAN : (double)count;
+}
+
 // The field's unit may follow the number. NAN if it is unreadable.
 static double amount_in(const struct field *field, const char *text, struct number_style *style) {
     char digits[48];
@@ -154,16 +160,21 @@ static double amount_in(const struct field *field, const char *text, struct numb
     if (length >= sizeof digits)
         return NAN;
     *(char *)mempcpy(digits, text, length) = '\0';
+    bool is_count = field->kind == FIELD_COUNT || field->kind == FIELD_BYTES;
     double value = NAN;
-    int64_t count = UNKNOWN;
-    if (field->kind != FIELD_COUNT && field->kind != FIELD_BYTES) {
+    int64_t number = UNKNOWN;
+    // The first two are only the quicker way to most numbers.
+    if (parse_integer(digits, &number))
+        value = (double)number;
+    else if (!is_count && style->delimiter == ',' && style->decimal_mark != ',' &&
+             parse_scaled(digits, digits + length, 3, &number) == digits + length)
+        value = (double)number / 1000;
+    else if (!is_count)
         cell_real((struct csv_field){digits, length}, style, &value);
-        return field->kind == FIELD_MEBIBYTES || field->kind == FIELD_MEBIBYTES_PER_S
-                   ? value * 0x1p20
-                   : value;
-    }
-    unusual_cell_integer((struct csv_field){digits, length}, style, &count);
-    return count == UNKNOWN ? NAN : (double)count;
+    else
+        value = unusual_count((struct csv_field){digits, length}, style);
+    bool is_in_mebibytes = field->kind == FIELD_MEBIBYTES || field->kind == FIELD_MEBIBYTES_PER_S;
+    return is_in_mebibytes ? value * 0x1p20 : value;
 }
 
 static bool parse_number(const struct field *field, const char *text, struct number_style *style,
