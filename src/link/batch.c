@@ -2,8 +2,7 @@
 
 #include "base/number.h"
 
-// The count that follows the first `label` that has one. Nine digits of tokens are plenty, but
-// their squares need more.
+// The count that follows the first `label` that has one.
 static int64_t count_after(const char *text, const char *label) {
     enum { MOST_DIGITS = 15 };
     for (const char *at = text; at && (at = strstr(at, label)); at++) {
@@ -126,6 +125,11 @@ bool parse_batch(const char *name, struct step_batch *batch) {
         }
     }
     return false;
+}
+
+int64_t captured_size(const char *name) {
+    return name && starts_with(name, "bs_") ? count_after(name, "bs_")
+                                            : count_after(name, "capture_");
 }
 
 bool batch_of_step(const struct profile *profile, row_id step, struct step_batch *batch) {

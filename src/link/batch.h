@@ -19,5 +19,7 @@ struct step_batch {
 
 // False unless `name` is an annotation of vLLM, SGLang or TensorRT-LLM.
 bool parse_batch(const char *name, struct step_batch *batch);
+// The tokens that a graph was captured for, from a name such as "capture_32_FULL"; or UNKNOWN.
+int64_t captured_size(const char *name);
 // False if the step, which may be NO_ROW, has none.
 bool batch_of_step(const struct profile *profile, row_id step, struct step_batch *batch);

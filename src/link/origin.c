@@ -11,6 +11,8 @@ struct place place_at(const struct profile *profile, row_id thread, int64_t time
 }
 
 struct place outer_place(const struct profile *profile, struct place place) {
+    if (place.thread != NO_ROW && profile->threads.is_origin[place.thread])
+        return call_place(profile, place.replay_plus_one - 1);
     row_id outer = place.thread == NO_ROW ? NO_ROW : profile->threads.outer[place.thread], hint = 0;
     return outer == NO_ROW ? NOWHERE : place_at(profile, outer, place.time, &hint);
 }
@@ -104,7 +106,7 @@ const char *origin_source(struct origins *origins, struct place place) {
         if (*frame)
             return frame;
     }
-    return NULL;
+    return place.replay_plus_one ? origin_source(origins, outer_place(profile, place)) : NULL;
 }
 
 const char *origin_path(struct origins *origins, struct place place, enum range_kind kind) {

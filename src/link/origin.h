@@ -7,6 +7,7 @@
 struct place {
     row_id range, thread;
     int64_t time;
+    row_id replay_plus_one; // at a graph node's origin: the call that replayed it, else 0
 };
 
 #define NOWHERE ((struct place){NO_ROW, NO_ROW})
@@ -22,10 +23,6 @@ static inline struct place call_place(const struct profile *profile, row_id call
 static inline struct place allocation_place(const struct profile *profile, row_id row) {
     const struct allocations *events = &profile->allocations;
     return (struct place){events->range[row], events->thread[row], events->time[row]};
-}
-
-static inline struct place work_place(const struct profile *profile, row_id work) {
-    return call_place(profile, profile->work.call[work]);
 }
 
 // Whether it is known to be a part of a graph's replay.
@@ -56,6 +53,24 @@ static inline struct place range_place(const struct profile *profile, row_id ran
     int64_t start = profile->ranges.start[range];
     return (struct place){open_range_from(profile, range, start), profile->ranges.thread[range],
                           start};
+}
+
+// For a graph's node that has an origin, that. Its regions are still those of the replay.
+static inline struct place work_place(const struct profile *profile, row_id work) {
+    if (profile->work.origin[work] == NO_ROW)
+        return call_place(profile, profile->work.call[work]);
+    struct place place = range_place(profile, profile->work.origin[work]);
+    place.replay_plus_one = profile->work.call[work] + 1;
+    return place;
+}
+
+// The same for all work of one call of an operator, and different for other calls. Every replay of
+// a graph is a call of the operators that it was captured in.
+static inline uint64_t op_call_key(const struct profile *profile, row_id op, row_id work) {
+    bool is_replayed = profile->work.origin[work] != NO_ROW;
+    uint32_t device = work_device(profile, work);
+    return (uint64_t)op << 32 |
+           (is_replayed ? (uint32_t)profile->work.correlation[work] + (device << 26) : 0);
 }
 
 // Visits every range that is open at a place, innermost first, even where they only overlap.

@@ -134,7 +134,7 @@ static row_id owner_of(struct search *search, row_id work) {
 static row_id add_to_call(struct search *search, struct op_calls *calls, row_id range,
                           row_id work) {
     const struct profile *profile = search->profile;
-    uint32_t *index = map_at(&search->call_of_range, range);
+    uint32_t *index = map_at(&search->call_of_range, op_call_key(profile, range, work));
     if (*index == MAP_ABSENT) {
         struct pricing pricing = price(search, range);
         *index = (uint32_t)calls->list.count;

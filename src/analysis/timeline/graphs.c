@@ -4,9 +4,9 @@
 #include "analysis/aggregate/cells.h"
 #include "analysis/aggregate/event_cells.h"
 #include "analysis/aggregate/marks.h"
-#include "analysis/timeline/graph_replays.h"
 #include "base/number.h"
 #include "base/sort.h"
+#include "link/graph_replays.h"
 #include "link/time_split.h"
 
 enum { TEXT_ROWS = 10, SLOW_REPLAY_PERCENT = 10, TRANSFER_FAMILY = FAMILY_COUNT };

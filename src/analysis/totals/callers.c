@@ -18,11 +18,12 @@ static void collect(const struct selection *selection, const bool *wanted, bool 
     SCOPED(origins_free) struct origins origins = {.profile = profile};
     SCOPED(text_free) struct text inputs = {0}, module = {0}, region = {0};
     struct origin_total *origin = NULL;
-    row_id last_call = NO_ROW;
+    row_id last_call = NO_ROW, last_origin = NO_ROW;
     FOR_EACH_SELECTED(row, selection) {
         if (profile->work.kind[row] != WORK_KERNEL || !wanted[profile->work.kernel[row]])
             continue;
-        if (!origin || profile->work.call[row] != last_call) {
+        if (!origin || profile->work.call[row] != last_call ||
+            profile->work.origin[row] != last_origin) {
             struct place place = work_place(profile, row), forward = forward_place(profile, place);
             row_id op = work_op(profile, row);
             const char *name = range_name(profile, op), *source = origin_source(&origins, place);
@@ -36,6 +37,7 @@ static void collect(const struct selection *selection, const bool *wanted, bool 
                               origin_path(&origins, forward, RANGE_MODULE),
                               origin_source(&origins, forward));
             last_call = profile->work.call[row];
+            last_origin = profile->work.origin[row];
         }
         add_to(&origin->launches, work_repeats(profile, row));
         add_to(&origin->kernel, work_duration(profile, row));

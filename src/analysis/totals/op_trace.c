@@ -2,6 +2,7 @@
 
 #include "analysis/aggregate/aggregate.h"
 #include "analysis/aggregate/cells.h"
+#include "base/map.h"
 #include "base/number.h"
 #include "link/seek.h"
 
@@ -10,8 +11,9 @@ GROUP(call_site, TEXTS(op, inputs, module, source), NUMBERS(is_forward),
 GROUP(op_kernel, NUMBERS(kernel, op), DURATIONS(durations));
 
 // Returns, by call, the site of the outermost wanted operator that was open. The caller frees it.
+// `of_origin` gets the sites of the operators that graphs were captured in, by range.
 static struct call_site **collect_calls(const struct selection *selection, const bool *wanted,
-                                        struct aggregate *aggregate) {
+                                        struct aggregate *aggregate, struct call_site **of_origin) {
     const struct profile *profile = selection->profile;
     const struct ranges *ranges = &profile->ranges;
     struct call_site **of_call = NEW(struct call_site *, profile->calls.count);
@@ -30,6 +32,8 @@ static struct call_site **collect_calls(const struct selection *selection, const
                      add_inputs(&inputs, profile, op) ? inputs.bytes : NULL,
                      module ? module : origin_path(&origins, place, RANGE_MODULE),
                      source ? source : origin_source(&origins, place), forward.range == NO_ROW);
+        if (is_origin_range(profile, op))
+            of_origin[op] = site;
         if (selection_has_range(selection, op)) {
             site->calls++;
             add_to(&site->cpu, ranges->end[op] - ranges->start[op]);
@@ -40,6 +44,21 @@ static struct call_site **collect_calls(const struct selection *selection, const
             of_call[call] = site;
     }
     return of_call;
+}
+
+// Each replay counts as a call.
+static struct call_site *replayed_site(const struct profile *profile, row_id row,
+                                       struct call_site **of_origin, struct map *calls) {
+    row_id outermost = NO_ROW;
+    struct place place = work_place(profile, row);
+    FOR_EACH_OPEN_RANGE(op, profile, place)
+        outermost = of_origin[op] ? op : outermost;
+    if (outermost == NO_ROW)
+        return NULL;
+    uint32_t *seen = map_at(calls, op_call_key(profile, outermost, row));
+    of_origin[outermost]->calls += *seen == MAP_ABSENT;
+    *seen = 0;
+    return of_origin[outermost];
 }
 
 static void list_calls(const struct selection *selection, struct aggregate *aggregate,
@@ -98,12 +117,18 @@ void analyze_op_trace(const struct selection *selection, const bool *wanted,
     const struct profile *profile = selection->profile;
     SCOPED(aggregate_free) struct aggregate aggregate = {0};
     int64_t launches = 0, total = 0;
-    OWNED struct call_site **of_call = collect_calls(selection, wanted, &aggregate);
+    SCOPED(map_free) struct map replayed_calls = {0};
+    OWNED struct call_site **of_origin = NEW(struct call_site *, profile->ranges.count);
+    OWNED struct call_site **of_call = collect_calls(selection, wanted, &aggregate, of_origin);
     FOR_EACH_SELECTED(row, selection) {
         row_id call = profile->work.call[row];
-        if (profile->work.kind[row] != WORK_KERNEL || call == NO_ROW || !of_call[call])
+        if (profile->work.kind[row] != WORK_KERNEL)
             continue;
-        struct call_site *site = of_call[call];
+        struct call_site *site = call == NO_ROW ? NULL : of_call[call];
+        if (!site && profile->work.origin[row] != NO_ROW)
+            site = replayed_site(profile, row, of_origin, &replayed_calls);
+        if (!site)
+            continue;
         add_to(&site->launches, work_repeats(profile, row));
         add_to(&site->kernel, work_duration(profile, row));
         row_id op = work_op(profile, row);

@@ -3,6 +3,7 @@
 #include "analysis/aggregate/cells.h"
 #include "base/map.h"
 #include "base/number.h"
+#include "link/graph_origins.h"
 #include "link/seek.h"
 
 struct launched {
@@ -11,7 +12,7 @@ struct launched {
 
 // An operator that calls itself counts once, so each group knows how far it is covered.
 GROUP(op_total, TEXTS(name, inputs), SUMS(calls, cpu, self_cpu),
-      SUMS_OF(struct launched, own, inclusive), KEPT(int64_t, reach, thread));
+      SUMS_OF(struct launched, own, inclusive), KEPT(int64_t, reach, thread, last_replayed));
 
 struct open_op {
     int64_t end;
@@ -22,7 +23,7 @@ struct op_sweep {
     const struct selection *selection;
     struct aggregate *aggregate;
     bool by_shape;
-    struct map by_key;
+    struct map by_key, replayed_calls;
     VEC(struct op_total *) groups;
     struct launched *before; // by call: what all earlier calls launched
     VEC(struct open_op) open;
@@ -49,6 +50,24 @@ static void add_launched(struct launched *sum, int64_t count, int64_t time) {
     add_to(&sum->time, time);
 }
 
+// A graph's kernel has no call of its own inside its operators, and takes no time on the host.
+static void count_replayed(struct op_sweep *sweep, row_id row) {
+    const struct profile *profile = sweep->selection->profile;
+    struct place place = work_place(profile, row);
+    FOR_EACH_OPEN_RANGE(op, profile, place) {
+        if (profile->ranges.kind[op] != RANGE_OPERATOR)
+            continue;
+        struct op_total *group = group_of(sweep, op);
+        uint32_t *is_counted = map_at(&sweep->replayed_calls, op);
+        uint32_t replay = (uint32_t)op_call_key(profile, op, row) % MAP_ABSENT;
+        group->calls += *is_counted != replay;
+        *is_counted = replay;
+        if (group->last_replayed != row + 1)
+            add_launched(&group->inclusive, 1, work_duration(profile, row));
+        group->last_replayed = row + 1;
+    }
+}
+
 static void count_launches(struct op_sweep *sweep) {
     const struct profile *profile = sweep->selection->profile;
     sweep->before = NEW(struct launched, (size_t)profile->calls.count + 1);
@@ -58,7 +77,9 @@ static void count_launches(struct op_sweep *sweep) {
         row_id call = profile->work.call[row], op = work_op(profile, row);
         int64_t count = work_repeats(profile, row), time = work_duration(profile, row);
         add_launched(&group_of(sweep, op)->own, count, time);
-        if (op != NO_ROW)
+        if (profile->work.origin[row] != NO_ROW)
+            count_replayed(sweep, row);
+        if (call != NO_ROW && profile->calls.op[call] != NO_ROW)
             add_launched(&sweep->before[call + 1], count, time);
     }
     for (row_id call = 0; call < profile->calls.count; call++)
@@ -81,7 +102,7 @@ static void sweep_operators(struct op_sweep *sweep) {
     const struct ranges *ranges = &profile->ranges;
     row_id call = 0, thread = NO_ROW;
     for (row_id op = 0; op < ranges->count; op++) {
-        if (ranges->kind[op] != RANGE_OPERATOR)
+        if (ranges->kind[op] != RANGE_OPERATOR || is_origin_range(profile, op))
             continue;
         if (ranges->thread[op] != thread)
             sweep->open.count = 0;
@@ -117,7 +138,9 @@ static void settle_groups(struct op_sweep *sweep) {
         if (!group->name || profile_timing(selection->profile) != TIMING_TIMELINE)
             group->cpu = group->self_cpu = UNKNOWN;
     }
-    if (!has_operators)
+    if (selection_lacks_origins(selection))
+        group_at(sweep->aggregate, note, "ops", MISSING_ORIGINS);
+    else if (!has_operators)
         group_at(sweep->aggregate, note, "ops",
                  "This capture names no operators. Record them with "
                  "torch.profiler, or with emit_nvtx() under nsys.");
@@ -132,6 +155,7 @@ void reduce_ops(const struct selection *selection, bool by_shape, struct aggrega
     sweep_operators(&sweep);
     settle_groups(&sweep);
     map_free(&sweep.by_key);
+    map_free(&sweep.replayed_calls);
     vec_free(&sweep.groups);
     vec_free(&sweep.open);
     free(sweep.before);

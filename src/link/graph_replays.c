@@ -1,4 +1,4 @@
-#include "analysis/timeline/graph_replays.h"
+#include "link/graph_replays.h"
 
 #include "base/hash.h"
 #include "base/map.h"
@@ -35,8 +35,7 @@ static row_id *group_by_launch(const struct profile *profile, candidate_list *ca
             continue;
         row_id own = MAP_ABSENT, *index = &own;
         if (work->kind[row] != WORK_GRAPH)
-            index = map_at(&by_launch, (uint64_t)work->correlation[row] +
-                                           ((uint64_t)work_device(profile, row) << 44));
+            index = map_at(&by_launch, launch_key(profile, row));
         if (*index >= candidates->count ||
             work_device(profile, candidates->items[*index].first) != work_device(profile, row)) {
             *index = (row_id)candidates->count;
