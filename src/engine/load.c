@@ -3,6 +3,7 @@
 #include "analysis/totals/totals.h"
 #include "engine/job.h"
 #include "engine/job_files.h"
+#include "engine/origins.h"
 #include "engine/pass.h"
 #include "engine/runs.h"
 #include "engine/verb.h"
@@ -58,6 +59,8 @@ bool load_listed(const struct capture_list *list, const struct request *request,
     if (!done)
         return false;
     profile_index(profile);
+    if (!add_origins(request, (word_list){0}, parts, profile, error))
+        return false;
     if (request->filter.ranks.count && groups_as_added(&names, kernel_name).count) {
         reduce_kernel_names(profile, &names);
         shorten_kernel_names(&names);

@@ -8,6 +8,7 @@
 #include "engine/engine.h"
 #include "engine/job_files.h"
 #include "engine/load.h"
+#include "engine/origins.h"
 #include "link/link.h"
 #include "render/terminal.h"
 
@@ -69,7 +70,8 @@ static void take_file(void *context, size_t index) {
         assign_ranks(&profile, file->position);
         index_kernels(&profile);
         adopt_kernel_names(&profile, running->kernel_names);
-        done = pass->is_survey || selection_make(&selection, &profile, &request->filter, &error);
+        done = pass->is_survey || (add_origins(request, (word_list){0}, parts, &profile, &error) &&
+                                   selection_make(&selection, &profile, &request->filter, &error));
     }
     note_contents(&contents, file->index, done ? &profile : NULL, &error);
     selection.is_rank_of_job = true;
