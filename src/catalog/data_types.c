@@ -11,7 +11,7 @@ static const struct data_type types[] = {
     {"e4m3", 1, PRECISION_FP8, {"Float8_e4m3fn", "Float8_e4m3fnuz"}},
     {"e5m2", 1, PRECISION_FP8, {"Float8_e5m2", "Float8_e5m2fnuz"}},
     {"e8m0", 1, 0, {"Float8_e8m0fnu"}},
-    {"e2m1x2", 1, 0, {"Float4_e2m1fn_x2"}},
+    {"e2m1x2", 1, PRECISION_FP4, {"Float4_e2m1fn_x2"}},
     {"i64", 8, 0, {"long int", "long", "__int64"}, "Long"},
     {"i32", 4, 0, {"int"}, "Int"},
     {"i16", 2, 0, {"short int", "short"}, "Short"},
@@ -21,9 +21,9 @@ static const struct data_type types[] = {
     {"u16", 2, 0, {"UInt16"}},
     {"u8", 1, 0, {"unsigned char"}, "Byte"},
     {"bool", 1, 0, {"bool"}, "Bool"},
-    {"c32", 4, 0, {"ComplexHalf"}},
-    {"c64", 8, 0, {"complex<float>"}, "ComplexFloat"},
-    {"c128", 16, 0, {"complex<double>"}, "ComplexDouble"},
+    {"c32", 4, PRECISION_FP16, {"ComplexHalf", "complex<c10::Half>"}, NULL, true},
+    {"c64", 8, PRECISION_FP32, {"complex<float>"}, "ComplexFloat", true},
+    {"c128", 16, PRECISION_FP64, {"complex<double>"}, "ComplexDouble", true},
 };
 
 const struct data_type *find_data_type(const char *recorded, size_t length) {

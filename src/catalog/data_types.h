@@ -24,6 +24,7 @@ struct data_type {
     enum precision precision;
     const char *spellings[4]; // in C++, without a namespace; ends with NULL
     const char *scalar_type;  // c10::ScalarType's name for it, where that is none of those
+    bool is_complex;
 };
 
 // NULL for anything that is no tensor's type, such as "Scalar".

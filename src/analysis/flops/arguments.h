@@ -2,7 +2,7 @@
 #pragma once
 
 #include "catalog/data_types.h"
-#include "model/profile.h"
+#include "link/batch.h"
 
 enum { MOST_AXES = 12, MOST_ARGUMENTS = 32 };
 
@@ -18,9 +18,19 @@ struct argument {
 // Items past the recorded ones are zeroed, so a formula may look at any.
 struct arguments {
     struct argument at[MOST_ARGUMENTS];
+    // The call's circumstances, for what its arguments do not tell.
+    const struct profile *profile;
+    row_id range;
+    const struct step_batch *batch; // of the step that ran it; may be NULL
+    bool is_replayed;               // so its scalars are those of the graph's capture
 };
 
-// From a row of `inputs`. False if it has no shapes. The values live in `arena`.
+static inline enum precision precision_of(const struct argument *argument) {
+    return argument->type ? argument->type->precision : PRECISION_UNKNOWN;
+}
+
+// From a row of `inputs`, without circumstances. False if it has no shapes. The values live in
+// `arena`.
 bool parse_arguments(struct arguments *arguments, const struct profile *profile, row_id inputs,
                      struct arena *arena);
 // What reading it once moves. NAN for a tensor of unknown type.

@@ -15,7 +15,7 @@ static double products(double positions, const struct argument *weight) {
 
 static void forward_cost(const struct argument *at, double outputs, bool transposed,
                          struct cost *cost) {
-    cost->precision = at[INPUT].type ? at[INPUT].type->precision : PRECISION_UNKNOWN;
+    cost->precision = precision_of(&at[INPUT]);
     cost->flops = products(transposed ? at[INPUT].elements : outputs, &at[WEIGHT]) +
                   (at[BIAS].elements > 0 ? outputs : 0);
     cost->bytes = stored_bytes(&at[INPUT]) + stored_bytes(&at[WEIGHT]) + stored_bytes(&at[BIAS]) +
@@ -79,7 +79,7 @@ static bool backward(const struct formula *formula, const struct arguments *argu
         argument_integers(&arguments->at[MASK], wanted) != 3)
         return false;
     int passes = (wanted[0] != 0) + (wanted[1] != 0);
-    cost->precision = gradient->type ? gradient->type->precision : PRECISION_UNKNOWN;
+    cost->precision = precision_of(gradient);
     cost->flops = passes * products(transposed ? input->elements : gradient->elements, weight) +
                   (wanted[2] ? gradient->elements : 0);
     cost->bytes = stored_bytes(gradient) + passes * (stored_bytes(input) + stored_bytes(weight));
@@ -94,7 +94,7 @@ static bool one_gradient(const struct arguments *arguments, const struct argumen
     const struct argument *input = outer->at, *gradient = input + 1, *weight = input + 2;
     if (!fit_together(gradient, weight) || gradient->size[1] != weight->size[0])
         return false;
-    cost->precision = gradient->type ? gradient->type->precision : PRECISION_UNKNOWN;
+    cost->precision = precision_of(gradient);
     cost->flops = products(gradient->elements, weight);
     cost->bytes = stored_bytes(input) + stored_bytes(gradient) + stored_bytes(weight);
     return true;

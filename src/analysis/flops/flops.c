@@ -3,6 +3,7 @@
 #include "analysis/aggregate/cells.h"
 #include "analysis/timeline/steps.h"
 #include "base/number.h"
+#include "link/graph_origins.h"
 
 static void list_ops(const struct profile *profile, const struct op_rates *rates,
                      struct result *result) {
@@ -25,6 +26,8 @@ static void list_ops(const struct profile *profile, const struct op_rates *rates
         {"efficiency_pct", COLUMN_PERCENT, SPARSE, "of peak"},
         {"bound", COLUMN_TEXT, SPARSE | OPTIONAL},
         {"above_peak", COLUMN_BOOL, DATA_ONLY},
+        {"flops_upper_bound", COLUMN_BOOL, DATA_ONLY},
+        {"bytes_upper_bound", COLUMN_BOOL, DATA_ONLY},
         {"mark", COLUMN_TEXT, TEXT_ONLY | SPARSE, ""},
     };
     struct table *table = result_table(result, "ops", NULL, columns);
@@ -48,13 +51,16 @@ static void list_ops(const struct profile *profile, const struct op_rates *rates
         table_real(table, rate->efficiency_pct);
         table_text(table, op_rate_bound(rate));
         table_bool(table, rate->is_above_peak);
-        table_text(table, rate->is_above_peak ? "!" : NULL);
+        table_bool(table, rate->flops_at_most);
+        table_bool(table, rate->bytes_at_most);
+        table_text(table, op_rate_mark(rate));
     }
 }
 
-// The arithmetic of some kernels, and how long it would take at the peak for each data type.
+// The arithmetic and traffic of some kernels, and how long each would take at its peak.
 struct arithmetic {
-    double flops, ns_at_peak;
+    double flops, ns_at_peak, bytes, ns_at_peak_bandwidth;
+    bool is_at_most;
     int64_t kernel_time, covered_time;
 };
 
@@ -72,10 +78,17 @@ static struct arithmetic add_up(const struct profile *profile, const struct op_r
         add_to(&sum.covered_time, duration);
         const struct op_rate *rate = &rates->list.items[index];
         const struct op_call *call = &rates->calls.list.items[rates->calls.call_of_work[*work]];
-        if (call->main_work == *work && !isnan(rate->flop_rate)) {
-            sum.flops += rate->flops;
-            sum.ns_at_peak += rate->flops / rate->peak_flops * 1e9;
+        if (call->main_work != *work)
+            continue;
+        if (!isnan(rate->flop_rate)) {
+            sum.flops += call->cost.flops;
+            sum.ns_at_peak += call->cost.flops / rate->peak_flops * 1e9;
         }
+        if (!isnan(rate->bandwidth)) {
+            sum.bytes += call->cost.bytes;
+            sum.ns_at_peak_bandwidth += call->cost.bytes / rate->peak_bandwidth * 1e9;
+        }
+        sum.is_at_most |= call->cost.flops_at_most || call->cost.bytes_at_most;
     }
     return sum;
 }
@@ -84,26 +97,33 @@ static struct arithmetic add_up(const struct profile *profile, const struct op_r
 #define UTILIZATION_COLUMNS                                                                        \
     {"duration_ns", COLUMN_NS}, {"flops", COLUMN_REAL, 0, "arithmetic", "FLOP"},                   \
     {"flops_per_s", COLUMN_REAL, 0, "per GPU", "FLOP/s"}, {"mfu_pct", COLUMN_PERCENT, 0, "MFU"},   \
+    {"peak_bandwidth_pct", COLUMN_PERCENT, SPARSE, "of bandwidth"},                                \
     {"kernel_ns", COLUMN_NS, OPTIONAL, "kernel time"},                                             \
-    {"covered_pct", COLUMN_PERCENT, 0, "with a formula"}
+    {"covered_pct", COLUMN_PERCENT, 0, "with a formula"}, {"upper_bound", COLUMN_BOOL, DATA_ONLY}, \
+    {"mark", COLUMN_TEXT, TEXT_ONLY | SPARSE, ""}
 // clang-format on
 
 static void table_utilization(struct table *table, struct arithmetic sum, int64_t duration,
                               int64_t devices) {
-    double device_time = duration > 0 && sum.flops > 0 ? (double)duration * (double)devices : NAN;
+    double device_time = duration > 0 ? (double)duration * (double)devices : NAN;
+    double flops = sum.flops > 0 ? sum.flops : NAN;
     table_int(table, duration);
-    table_real(table, sum.flops > 0 ? sum.flops : NAN);
-    table_real(table, sum.flops * 1e9 / device_time);
-    table_real(table, 100 * sum.ns_at_peak / device_time);
+    table_real(table, flops);
+    table_real(table, flops * 1e9 / device_time);
+    table_real(table, sum.flops > 0 ? 100 * sum.ns_at_peak / device_time : NAN);
+    table_real(table, sum.bytes > 0 ? 100 * sum.ns_at_peak_bandwidth / device_time : NAN);
     table_int(table, sum.kernel_time);
     table_real(table, percent_of(sum.covered_time, sum.kernel_time));
+    table_bool(table, sum.is_at_most);
+    table_text(table, sum.is_at_most ? "≤" : NULL);
 }
 
 static void list_steps(const struct selection *selection, const struct op_rates *rates,
                        struct result *result) {
     enum { STEPS_SHOWN = 8 };
     static const struct column columns[] = {
-        {"rank", COLUMN_ID, DATA_ONLY}, {"step", COLUMN_ID}, UTILIZATION_COLUMNS};
+        {"rank", COLUMN_ID, DATA_ONLY}, {"step", COLUMN_ID}, {"phase", COLUMN_TEXT, SPARSE},
+        {"tokens", COLUMN_COUNT, SPARSE}, UTILIZATION_COLUMNS};
     struct table *table = result_table(result, "steps", "Steps", columns);
     table->text_limit = STEPS_SHOWN;
     SCOPED(step_list_free) struct step_list list = {0};
@@ -115,6 +135,8 @@ static void list_steps(const struct selection *selection, const struct op_rates 
             continue;
         table_int(table, step->rank);
         table_int(table, step->number);
+        table_text(table, phase_name(step->phase));
+        table_int(table, step->tokens);
         table_utilization(table, sum, step->period, step->devices);
     }
     if (list.steps.count > 0 && table_rows(table) > 0)
@@ -188,6 +210,8 @@ static bool has_shapes(const struct profile *profile) {
 
 void note_op_rates(const struct selection *selection, const struct op_rates *rates,
                    struct result *result) {
+    if (selection_lacks_origins(selection))
+        result_note(result, MISSING_ORIGINS);
     if (rates->list.count == 0 && !has_shapes(selection->profile)) {
         result_note(result, "This capture has no operator shapes. Record them with "
                             "torch.profiler.profile(record_shapes=True).");
@@ -204,6 +228,10 @@ void note_op_rates(const struct selection *selection, const struct op_rates *rat
         else
             result_note(result, "Rates are derived from shapes, not measured. Traffic is the least "
                                 "possible: each input read once, and the output written once.");
+        if (rate->flops_at_most || rate->bytes_at_most)
+            result_note(result, "≤ marks upper bounds. A trace does not tell each sequence's "
+                                "length, a window that an engine keeps to itself, or which "
+                                "experts were chosen.");
         if (rate->is_inferred)
             result_note(result, "This trace lacks the strides of convolutions, so the shapes that "
                                 "they need are taken from neighbouring operators.");

@@ -22,10 +22,12 @@ static inline bool is_product(enum op_kind kind) {
 struct cost {
     double flops, bytes;
     enum precision precision;
+    bool flops_at_most, bytes_at_most; // upper bounds: the trace does not tell what was left out
+    bool is_from_batch;                // so calls with the same arguments differ in it
 };
 
 struct formula {
-    const char *op; // without "aten::"; a final '*' stands for any ending
+    const char *op; // a shell pattern, without "aten::"
     enum op_kind kind;
     // False if the arguments do not fit, or one that matters was not recorded.
     bool (*apply)(const struct formula *formula, const struct arguments *arguments,
@@ -40,7 +42,11 @@ struct formula {
 };
 
 // Each ends with a zeroed one.
-extern const struct formula product_formulas[], convolution_formulas[], traffic_formulas[];
+extern const struct formula product_formulas[], attention_formulas[], convolution_formulas[],
+    traffic_formulas[];
+// For the operators of inference engines and their libraries, named without their namespace.
+extern const struct formula engine_product_formulas[], engine_attention_formulas[],
+    engine_traffic_formulas[];
 
 // NULL if the operator has none. An in-place form, such as add_, has that of the plain one.
 const struct formula *find_formula(const char *op);

@@ -12,7 +12,7 @@ struct pricing {
 
 struct search {
     const struct profile *profile;
-    struct map formula_of_name, pricing_of_key, pricing_of_pair, call_of_range;
+    struct map formula_of_name, pricing_of_key, pricing_of_pair, pricing_in_step, call_of_range;
     VEC(const struct formula *) formulas;
     VEC(struct pricing) pricings;
     bool *delegates; // by range: a product inside it does its arithmetic
@@ -22,6 +22,7 @@ static void search_free(struct search *search) {
     map_free(&search->formula_of_name);
     map_free(&search->pricing_of_key);
     map_free(&search->pricing_of_pair);
+    map_free(&search->pricing_in_step);
     map_free(&search->call_of_range);
     vec_free(&search->formulas);
     vec_free(&search->pricings);
@@ -40,8 +41,9 @@ static const struct formula *formula_of(struct search *search, row_id range) {
     return search->formulas.items[*index];
 }
 
-// `neighbour` is a row of inputs to infer from, or NO_ROW.
-static struct pricing work_out(struct search *search, row_id range, row_id neighbour) {
+// `neighbour` is a row of inputs to infer from, and `work` a kernel of the call. Either may be
+// NO_ROW.
+static struct pricing work_out(struct search *search, row_id range, row_id neighbour, row_id work) {
     const struct profile *profile = search->profile;
     const struct formula *formula = formula_of(search, range);
     row_id inputs = profile->ranges.inputs[range];
@@ -49,6 +51,12 @@ static struct pricing work_out(struct search *search, row_id range, row_id neigh
     struct arguments arguments, others;
     struct pricing pricing = {.cost = {NAN, NAN}, .is_inferred = neighbour != NO_ROW};
     if (formula && parse_arguments(&arguments, profile, inputs, &arena)) {
+        struct step_batch batch;
+        arguments.profile = profile;
+        arguments.range = range;
+        arguments.is_replayed = work != NO_ROW && profile->work.origin[work] != NO_ROW;
+        if (work != NO_ROW && batch_of_step(profile, profile->work.step[work], &batch))
+            arguments.batch = &batch;
         pricing.kind = formula->kind;
         pricing.is_known =
             neighbour == NO_ROW
@@ -64,11 +72,11 @@ static struct pricing work_out(struct search *search, row_id range, row_id neigh
 }
 
 static uint32_t remembered(struct search *search, struct map *map, uint64_t key, row_id range,
-                           row_id neighbour) {
+                           row_id neighbour, row_id work) {
     uint32_t *index = map_at(map, key);
     if (*index == MAP_ABSENT) {
         *index = (uint32_t)search->pricings.count;
-        vec_push(&search->pricings, work_out(search, range, neighbour));
+        vec_push(&search->pricings, work_out(search, range, neighbour, work));
     }
     return *index;
 }
@@ -89,14 +97,20 @@ static row_id following_inputs(const struct profile *profile, row_id range) {
     return NO_ROW;
 }
 
-static struct pricing price(struct search *search, row_id range) {
+static struct pricing price(struct search *search, row_id range, row_id work) {
     const struct profile *profile = search->profile;
     row_id inputs = profile->ranges.inputs[range];
     if (inputs == NO_ROW)
         return (struct pricing){0};
     uint64_t key = pair_key(profile->ranges.name[range], inputs);
-    uint32_t index = remembered(search, &search->pricing_of_key, key, range, NO_ROW);
+    uint32_t index = remembered(search, &search->pricing_of_key, key, range, NO_ROW, NO_ROW);
     const struct formula *formula = formula_of(search, range);
+    row_id step = profile->work.step[work];
+    step = step != NO_ROW && profile->steps.annotation[step] != NO_ROW ? step : NO_ROW;
+    bool is_replayed = profile->work.origin[work] != NO_ROW;
+    if (formula && formula->kind == OP_ATTENTION && (step != NO_ROW || is_replayed))
+        index = remembered(search, &search->pricing_in_step,
+                           pair_key(index * 2 + is_replayed, step), range, NO_ROW, work);
     if (!search->pricings.items[index].is_known && formula && formula->infer) {
         row_id outer = profile->ranges.parent[range];
         row_id neighbour = formula->neighbour == NEXT_OPERATOR ? following_inputs(profile, range)
@@ -104,7 +118,7 @@ static struct pricing price(struct search *search, row_id range) {
                                                                : profile->ranges.inputs[outer];
         if (neighbour != NO_ROW)
             index = remembered(search, &search->pricing_of_pair, pair_key(index, neighbour), range,
-                               neighbour);
+                               neighbour, NO_ROW);
     }
     return search->pricings.items[index];
 }
@@ -117,7 +131,7 @@ static row_id owner_of(struct search *search, row_id work) {
     row_id owner = NO_ROW;
     int best = 0;
     FOR_EACH_OPEN_RANGE(range, search->profile, place) {
-        struct pricing pricing = price(search, range);
+        struct pricing pricing = price(search, range, work);
         if (!pricing.is_known || search->delegates[range])
             continue;
         int claim = pricing.kind == OP_CONVOLUTION ? CONVOLUTION
@@ -136,7 +150,7 @@ static row_id add_to_call(struct search *search, struct op_calls *calls, row_id 
     const struct profile *profile = search->profile;
     uint32_t *index = map_at(&search->call_of_range, op_call_key(profile, range, work));
     if (*index == MAP_ABSENT) {
-        struct pricing pricing = price(search, range);
+        struct pricing pricing = price(search, range, work);
         *index = (uint32_t)calls->list.count;
         vec_push(&calls->list,
                  (struct op_call){range, work, pricing.kind, pricing.cost, 0, pricing.is_inferred});

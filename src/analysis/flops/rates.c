@@ -22,8 +22,8 @@ static row_id group_of(const struct profile *profile, const struct op_call *call
         int64_t multiprocessors;
         string_id op, shapes, types, device;
         uint64_t precision;
-    } key = {call->cost.flops,
-             call->cost.bytes,
+    } key = {call->cost.is_from_batch ? 0 : call->cost.flops,
+             call->cost.is_from_batch ? 0 : call->cost.bytes,
              profile->devices.multiprocessors[device],
              profile->ranges.name[call->range],
              profile->inputs.shapes[inputs],
@@ -36,27 +36,46 @@ static row_id group_of(const struct profile *profile, const struct op_call *call
                                                 .main_work = call->main_work,
                                                 .kind = call->kind,
                                                 .precision = precision,
-                                                .flops = call->cost.flops,
-                                                .bytes = call->cost.bytes,
                                                 .is_inferred = call->is_inferred});
     return index;
 }
 
-static void hold_against_peaks(struct op_rate *rate, const struct peaks *peaks) {
+// A running mean, which stays exact where all calls are alike.
+static void add_call(struct op_rate *rate, const struct op_call *call) {
+    rate->calls++;
+    add_to(&rate->kernel_time, call->kernel_time);
+    rate->flops += (call->cost.flops - rate->flops) / (double)rate->calls;
+    rate->bytes += (call->cost.bytes - rate->bytes) / (double)rate->calls;
+    rate->flops_at_most |= call->cost.flops_at_most;
+    rate->bytes_at_most |= call->cost.bytes_at_most;
+}
+
+static void hold_against_peaks(struct op_rate *rate, double peak_flops, double peak_bandwidth) {
     double calls_a_second =
         rate->kernel_time > 0 ? (double)rate->calls * 1e9 / (double)rate->kernel_time : NAN;
     rate->flop_rate = rate->flops * calls_a_second;
     rate->bandwidth = rate->bytes * calls_a_second;
-    rate->peak_flops = peaks->flops[rate->precision];
-    rate->peak_bandwidth = peaks->bandwidth;
+    rate->peak_flops = peak_flops;
+    rate->peak_bandwidth = peak_bandwidth;
     double compute = rate->flop_rate / rate->peak_flops;
     double memory = rate->bandwidth / rate->peak_bandwidth;
     rate->is_memory_bound = isnan(rate->flops) || memory > compute;
     rate->is_above_peak = compute > 1 || memory > 1;
     rate->flop_rate = compute > 1 ? NAN : rate->flop_rate;
     rate->bandwidth = rate->is_above_peak ? NAN : rate->bandwidth;
-    rate->efficiency_pct =
-        rate->is_above_peak ? NAN : 100 * (rate->is_memory_bound ? memory : compute);
+    bool lacks_its_roof = rate->kind == OP_ATTENTION && isnan(rate->bytes);
+    rate->efficiency_pct = rate->is_above_peak || lacks_its_roof
+                               ? NAN
+                               : 100 * (rate->is_memory_bound ? memory : compute);
+}
+
+struct op_rate rate_of_calls(const struct op_rates *rates, const row_id *calls, size_t count) {
+    const struct op_rate *first = &rates->list.items[rates->rate_of_call[calls[0]]];
+    struct op_rate rate = {first->range, first->main_work, first->kind, first->precision};
+    for (size_t i = 0; i < count; i++)
+        add_call(&rate, &rates->calls.list.items[calls[i]]);
+    hold_against_peaks(&rate, first->peak_flops, first->peak_bandwidth);
+    return rate;
 }
 
 static void rank_by_time(struct op_rates *rates) {
@@ -98,15 +117,15 @@ void find_op_rates(const struct selection *selection, struct stated_peaks stated
             continue;
         const struct op_call *call = &rates->calls.list.items[index];
         rates->rate_of_call[index] = group_of(profile, call, &keys, rates);
-        struct op_rate *rate = &rates->list.items[rates->rate_of_call[index]];
-        rate->calls++;
-        add_to(&rate->kernel_time, call->kernel_time);
+        add_call(&rates->list.items[rates->rate_of_call[index]], call);
     }
     OWNED struct peaks *peaks = NEW(struct peaks, profile->devices.count);
     for (row_id device = 0; device < profile->devices.count; device++)
         peaks[device] = device_peaks(profile, device, stated);
-    VEC_EACH(rate, &rates->list)
-        hold_against_peaks(rate, &peaks[work_device(profile, rate->main_work)]);
+    VEC_EACH(rate, &rates->list) {
+        const struct peaks *own = &peaks[work_device(profile, rate->main_work)];
+        hold_against_peaks(rate, own->flops[rate->precision], own->bandwidth);
+    }
     rank_by_time(rates);
 }
 

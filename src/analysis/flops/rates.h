@@ -12,12 +12,13 @@ struct op_rate {
     enum op_kind kind;
     enum precision precision;
     int64_t calls, kernel_time;
-    double flops, bytes;               // of one call
+    double flops, bytes;               // of the mean call
     double flop_rate, bandwidth;       // a second; unknown too where they would exceed the peak
     double peak_flops, peak_bandwidth; // a second
     double efficiency_pct;             // the least time that both peaks allow, over the time taken
     bool is_memory_bound;              // bandwidth is the peak that sets that least time
     bool is_above_peak;                // so the formula or the peak is wrong, or a cache served it
+    bool flops_at_most, bytes_at_most; // see cost
     bool is_inferred;                  // see op_call
 };
 
@@ -38,6 +39,14 @@ void op_rates_free(struct op_rates *rates);
 static inline row_id rate_of_work(const struct op_rates *rates, row_id work) {
     row_id call = rates->calls.call_of_work[work];
     return call == NO_ROW ? NO_ROW : rates->rate_of_call[call];
+}
+
+// The same figures for some of a rate's calls: those with these indexes into `calls.list`.
+struct op_rate rate_of_calls(const struct op_rates *rates, const row_id *calls, size_t count);
+
+// What text shows beside it, or NULL. note_op_rates explains them.
+static inline const char *op_rate_mark(const struct op_rate *rate) {
+    return rate->is_above_peak ? "!" : rate->flops_at_most || rate->bytes_at_most ? "≤" : NULL;
 }
 
 // "compute" or "memory": the roof above it. "latency" where it has too little work to get near

@@ -47,7 +47,7 @@ static void table_rate(struct table *table, const struct profile *profile,
     table_real(table, rate->peak_bandwidth);
     table_bool(table, true);
     table_bool(table, rate->is_above_peak);
-    table_text(table, rate->is_above_peak ? "!" : NULL);
+    table_text(table, op_rate_mark(rate));
 }
 
 static struct roofline_point point_of(const struct profile *profile, const struct op_rate *rate,

@@ -1,7 +1,7 @@
 // The formulas of operators whose cost is the memory that they move.
 #include "analysis/flops/formula.h"
 
-enum { GIVES_BOOL = 1 << 0, ALL = MOST_ARGUMENTS };
+enum { GIVES_BOOL = 1 << 0, QUANTIZES = 1 << 1, ALL = MOST_ARGUMENTS };
 
 static double read_bytes(const struct arguments *arguments, int count) {
     double bytes = 0;
@@ -58,6 +58,47 @@ static bool reduces(const struct formula *formula, const struct arguments *argum
     return cost->bytes > 0;
 }
 
+// It reads and writes `detail` tensors of the largest size in all. Those that are not among its
+// arguments are returned, or written in place.
+static bool passes_over(const struct formula *formula, const struct arguments *arguments,
+                        struct cost *cost) {
+    const struct argument *largest = arguments->at, *end = largest + MOST_ARGUMENTS;
+    for (const struct argument *tensor = largest; tensor < end; tensor++)
+        largest = tensor->elements > largest->elements ? tensor : largest;
+    int missing = formula->detail;
+    for (const struct argument *tensor = arguments->at; tensor < end; tensor++)
+        missing -= tensor->elements >= largest->elements / 2 && tensor->rank >= largest->rank;
+    double elements = missing > 0 ? missing * largest->elements : 0;
+    cost->bytes = read_bytes(arguments, ALL) +
+                  (formula->flags & QUANTIZES ? elements : bytes_like(largest, elements));
+    return cost->bytes > 0;
+}
+
+// The result has half the input's width, and may be given first.
+static bool gates(const struct formula *formula, const struct arguments *arguments,
+                  struct cost *cost) {
+    (void)formula;
+    cost->bytes = read_bytes(arguments, 2) * (arguments->at[1].rank > 1 ? 1 : 1.5);
+    return cost->bytes > 0;
+}
+
+// Queries and keys are read and written. The table of angles is only looked into.
+static bool rotates(const struct formula *formula, const struct arguments *arguments,
+                    struct cost *cost) {
+    const struct argument *query = &arguments->at[formula->first], *key = query + 1;
+    cost->bytes = 2 * (stored_bytes(query) + (key->size[0] == query->size[0] ? stored_bytes(key) : 0));
+    return query->rank > 1 && cost->bytes > 0;
+}
+
+// (keys, values, cache, ...): only the new tokens' part of the cache is written.
+static bool caches(const struct formula *formula, const struct arguments *arguments,
+                   struct cost *cost) {
+    (void)formula;
+    const struct argument *at = arguments->at;
+    cost->bytes = read_bytes(arguments, 2) + bytes_like(&at[2], at[0].elements + at[1].elements);
+    return at[0].size[0] == at[1].size[0] && cost->bytes > 0;
+}
+
 // clang-format off
 #define UNARY(op) {op, OP_ELEMENTWISE, elementwise, 0, 1}
 #define BINARY(op) {op, OP_ELEMENTWISE, elementwise, 0, 2}
@@ -105,6 +146,28 @@ const struct formula traffic_formulas[] = {
     NORMALIZATION("cudnn_batch_norm", ALL), NORMALIZATION("cudnn_batch_norm_backward", ALL),
     NORMALIZATION("miopen_batch_norm", ALL), NORMALIZATION("miopen_batch_norm_backward", ALL),
     NORMALIZATION("_fused_rms_norm", ALL), NORMALIZATION("_fused_rms_norm_backward", ALL),
+    {0},
+};
+
+// The first that fits is taken. One that is fused with a look into a table or a cache has none.
+const struct formula engine_traffic_formulas[] = {
+    {"rotary_embedding", OP_ELEMENTWISE, rotates, 1},
+    {"apply_rope_pos_ids_cos_sin_cache", OP_ELEMENTWISE, rotates, 0},
+    {"reshape_and_cache*", OP_ELEMENTWISE, caches},
+    {"concat_and_cache_mla", OP_ELEMENTWISE, caches},
+    {"store_cache", OP_ELEMENTWISE, caches},
+    {"*set_kv_buffer*", OP_ELEMENTWISE, caches},
+    {"*rope*"}, {"*cache*"}, {"*gemm*"}, {"*moe*quant*"}, {"*dequant*"},
+    {"*add*rms*norm*", OP_NORMALIZATION, passes_over, 0, 4},
+    {"*rms*norm*add*", OP_NORMALIZATION, passes_over, 0, 4},
+    {"*rms*norm*quant*", OP_NORMALIZATION, passes_over, 0, 2, QUANTIZES},
+    {"*rms*norm*", OP_NORMALIZATION, passes_over, 0, 2},
+    {"*_and_mul*", OP_ELEMENTWISE, gates},
+    {"*_quant", OP_ELEMENTWISE, passes_over, 0, 2, QUANTIZES},
+    {"*_quant_fp8", OP_ELEMENTWISE, passes_over, 0, 2, QUANTIZES},
+    {"*_quant_8bit*", OP_ELEMENTWISE, passes_over, 0, 2, QUANTIZES},
+    {"moe_sum*", OP_REDUCTION, touches, 0, 2},
+    {"topk_softmax", OP_REDUCTION, touches, 0, ALL},
     {0},
 };
 // clang-format on
