@@ -1,63 +1,21 @@
 // Which launch each kernel of a replay was.
 #include "base/sort.h"
+#include "link/alignment.h"
 #include "link/graph_sources.h"
 
-// The kernels of a replay and of a stretch, from a place on, forward or backward.
-struct walk {
-    const struct launch_record *nodes, *launches;
-    ptrdiff_t node, launch, nodes_left, launches_left, direction;
-};
-
-static bool agrees(const struct walk *walk, ptrdiff_t nodes_on, ptrdiff_t launches_on) {
-    return nodes_on < walk->nodes_left && launches_on < walk->launches_left &&
-           walk->nodes[walk->node + nodes_on * walk->direction].kernel ==
-               walk->launches[walk->launch + launches_on * walk->direction].kernel;
-}
-
-static void move_on(struct walk *walk, ptrdiff_t nodes, ptrdiff_t launches) {
-    walk->node += nodes * walk->direction;
-    walk->launch += launches * walk->direction;
-    walk->nodes_left -= nodes;
-    walk->launches_left -= launches;
-}
-
-// A library may pick another kernel, or split one. Common kernels agree by chance, so after a
-// skip on one side alone, two in a row must.
-static bool find_agreement(struct walk *walk) {
-    enum { MOST_SKIPPED = 12 };
-    for (ptrdiff_t skipped = 0; skipped <= MOST_SKIPPED; skipped++) {
-        for (ptrdiff_t nodes = 0; nodes <= skipped; nodes++) {
-            ptrdiff_t launches = skipped - nodes;
-            bool is_last = nodes + 1 == walk->nodes_left;
-            if (agrees(walk, nodes, launches) &&
-                (nodes == launches || agrees(walk, nodes + 1, launches + 1) ||
-                 (is_last && skipped == 1))) {
-                move_on(walk, nodes, launches);
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
-static size_t follow(struct walk walk, row_id *matches) {
-    size_t matched = 0;
-    for (; find_agreement(&walk); move_on(&walk, 1, 1), matched++)
-        matches[walk.node] = (row_id)walk.launch;
-    return matched;
+static struct strand strand_of(const struct launch_record *records, size_t index, size_t count) {
+    return (struct strand){&records->kernel, sizeof *records, (ptrdiff_t)index, (ptrdiff_t)count};
 }
 
 size_t match_around(const struct graph_sources *sources, const struct stretch *stretch,
                     const launch_records *nodes, size_t node, size_t launch, row_id *matches) {
-    const struct launch_record *launches = sources->order.kernels.items;
-    ptrdiff_t at = (ptrdiff_t)node, from = (ptrdiff_t)launch;
-    memset(matches, 0xFF, nodes->count * sizeof *matches);
-    return follow((struct walk){nodes->items, launches, at, from, (ptrdiff_t)nodes->count - at,
-                                stretch->end - from, 1},
-                  matches) +
-           follow((struct walk){nodes->items, launches, at - 1, from - 1, at, from - stretch->first,
-                                -1},
-                  matches);
+    size_t matched = align_around(strand_of(nodes->items, node, nodes->count),
+                                  strand_of(sources->order.kernels.items + stretch->first,
+                                            launch - stretch->first, stretch->end - stretch->first),
+                                  matches);
+    for (size_t i = 0; i < nodes->count; i++)
+        matches[i] += matches[i] == NO_ROW ? 0 : stretch->first;
+    return matched;
 }
 
 row_id *order_by_kernel(const struct launch_record *records, size_t count) {

@@ -208,6 +208,16 @@ static bool has_shapes(const struct profile *profile) {
     return false;
 }
 
+void note_op_rate_mark(const struct op_rate *rate, struct result *result) {
+    if (rate->is_above_peak)
+        result_note(result, "! marks a rate that would exceed the peak, and is withheld. The model "
+                            "is wrong there: a cache served the data, the kernel does less work "
+                            "than the formula, or the peak is too low.");
+    else if (rate->flops_at_most || rate->bytes_at_most)
+        result_note(result, "≤ marks upper bounds. A trace does not tell each sequence's length, a "
+                            "window that an engine keeps to itself, or which experts were chosen.");
+}
+
 void note_op_rates(const struct selection *selection, const struct op_rates *rates,
                    struct result *result) {
     if (selection_lacks_origins(selection))
@@ -219,19 +229,14 @@ void note_op_rates(const struct selection *selection, const struct op_rates *rat
     }
     if (rates->covered_time < rates->kernel_time)
         note_uncovered(selection, rates, result);
-    int64_t above_peak = 0;
     VEC_EACH(rate, &rates->list) {
-        above_peak += rate->is_above_peak;
         if (rate->kind == OP_DECLARED)
             result_note(result, "Where the program declared FLOPs or bytes for a range, they are "
                                 "taken as declared, and the range counts as one call.");
         else
             result_note(result, "Rates are derived from shapes, not measured. Traffic is the least "
                                 "possible: each input read once, and the output written once.");
-        if (rate->flops_at_most || rate->bytes_at_most)
-            result_note(result, "≤ marks upper bounds. A trace does not tell each sequence's "
-                                "length, a window that an engine keeps to itself, or which "
-                                "experts were chosen.");
+        note_op_rate_mark(rate, result);
         if (rate->is_inferred)
             result_note(result, "This trace lacks the strides of convolutions, so the shapes that "
                                 "they need are taken from neighbouring operators.");
@@ -242,12 +247,6 @@ void note_op_rates(const struct selection *selection, const struct op_rates *rat
             result_note(result, "The device's memory bandwidth is unknown: give it with "
                                 "--peak-bandwidth.");
     }
-    if (above_peak > 0)
-        result_note(result,
-                    "! marks %s whose rate would exceed the peak, and is withheld. The model is "
-                    "wrong there: a cache served the data, the kernel does less work than the "
-                    "formula, or the peak is too low.",
-                    plural(above_peak, "a row", "rows"));
 }
 
 void analyze_flops(const struct selection *selection, struct stated_peaks stated,

@@ -1,7 +1,7 @@
 // The answer of `steps`.
 #include "analysis/aggregate/cells.h"
 #include "analysis/aggregate/event_cells.h"
-#include "analysis/timeline/steps.h"
+#include "analysis/timeline/phases.h"
 #include "base/number.h"
 #include "table/drawing.h"
 
@@ -14,6 +14,7 @@ void reduce_steps(const struct selection *selection, struct aggregate *aggregate
     const struct profile *profile = selection->profile;
     SCOPED(step_list_free) struct step_list list = {0};
     measure_steps(selection, &list);
+    reduce_phases_of(&list, aggregate);
     struct process_steps *series = NULL;
     VEC_EACH(step, &list.steps) {
         if (!series || step[-1].process != step->process) {
@@ -101,7 +102,7 @@ static void note_typical_step(const step_rows *steps, struct result *result) {
     OWNED int64_t *durations = allocate(steps->count, sizeof *durations);
     size_t count = 0;
     VEC_EACH(step, steps)
-        if (mark_is_steady((*step)->mark))
+        if (mark_is_steady((*step)->mark) && (*step)->phase == PHASE_UNKNOWN)
             durations[count++] = (*step)->period;
     struct spread steady = spread_of(durations, count);
     if (count > 1)
@@ -179,6 +180,7 @@ void conclude_steps(struct aggregate *aggregate, struct result *result) {
         VEC_EACH(step, &process->steps)
             vec_push(&steps, step);
     list_steps(&steps, result);
+    conclude_batches(aggregate, result);
     note_steps(aggregate, &steps, result);
     vec_free(&steps);
 }

@@ -2,6 +2,7 @@
 
 #include "analysis/advice/findings.h"
 #include "analysis/aggregate/cells.h"
+#include "analysis/timeline/phases.h"
 #include "base/parallel.h"
 #include "link/time_split.h"
 
@@ -74,6 +75,7 @@ static void reduce_half(void *context, size_t half) {
     reduce_recorded(selection, halves->totals);
     reduce_devices(selection, halves->totals);
     reduce_for_straggler(selection, halves->totals);
+    reduce_phases(selection, halves->totals);
     reduce_kernels(selection, KERNELS_BY_NAME, halves->totals);
     reduce_ops(selection, false, halves->totals);
 }
@@ -88,6 +90,7 @@ void reduce_summary(const struct selection *selection, unsigned threads,
 void conclude_summary(struct aggregate *aggregate, struct result *result) {
     conclude_recorded(aggregate, result);
     conclude_devices(aggregate, result);
+    conclude_phases(aggregate, result);
     conclude_top_kernels(aggregate, TOP_ROWS, result);
     conclude_ops(aggregate, TOP_ROWS, result);
     SCOPED(findings_free) struct findings findings;

@@ -1,9 +1,9 @@
 #include "analysis/totals/totals.h"
 
 #include "analysis/aggregate/event_cells.h"
-#include "base/busy_line.h"
 #include "base/number.h"
 #include "base/stats.h"
+#include "link/hidden_time.h"
 
 enum { MEMSET_KIND = COPY_PTOP + 1, KINDS, MEMORIES = HOST_MEMORY_FAULTED + 1 };
 
@@ -20,35 +20,23 @@ struct transfer_list {
     int_list durations, hidden;
 };
 
-// All compute on the device hides a transfer, whether or not it passes the filters. But a kernel
-// stands still while its page faults are served.
+// A kernel stands still while its page faults are served, and so does not hide them.
 static void collect_transfers(const struct selection *selection, struct transfer_list *list) {
     const struct profile *profile = selection->profile;
     const struct work *work = &profile->work;
     bool has_times = profile_timing(profile) == TIMING_TIMELINE;
-    busy_line compute = {0};
-    row_id device = NO_ROW, next = 0;
-    size_t cursor = 0;
+    SCOPED(hiding_free) struct hiding hiding = {selection};
     FOR_EACH_SELECTED(row, selection) {
         if (work->kind[row] != WORK_COPY && work->kind[row] != WORK_MEMSET)
             continue;
-        if (work_device(profile, row) != device) {
-            device = work_device(profile, row);
-            compute.count = cursor = 0;
-            for (; next < work->count && work_device(profile, next) <= device; next++)
-                if (work_device(profile, next) == device &&
-                    work_class(selection, next) == CLASS_COMPUTE)
-                    busy_line_add(&compute, work->start[next], work->end[next]);
-        }
         vec_push(&list->rows, row);
         vec_push(&list->durations, work_duration(profile, row));
         vec_push(&list->hidden,
                  !has_times ? UNKNOWN
                  : work->host_memory[row] == HOST_MEMORY_FAULTED
                      ? 0
-                     : covered_between(&compute, &cursor, work->start[row], work->end[row]));
+                     : hidden_time(&hiding, row));
     }
-    vec_free(&compute);
 }
 
 static void add_traffic(struct traffic *sum, const struct profile *profile, row_id row,
