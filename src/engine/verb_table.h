@@ -5,7 +5,7 @@
 
 // clang-format off
 #define ENGINE_VERBS(X)                                                                            \
-    X(summary) X(kernels) X(ops) X(trace) X(callers) X(regions) X(stages)                          \
+    X(summary) X(kernels) X(ops) X(trace) X(callers) X(regions) X(stages) X(layers)                \
     X(steps) X(gaps) X(launches) X(calls) X(transfers) X(streams) X(graphs) X(memory) X(timeline)  \
     X(ranks)                                                                                       \
     X(inspect) X(roofline) X(occupancy) X(flops) X(metrics) X(pm) X(resources)                     \

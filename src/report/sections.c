@@ -64,6 +64,9 @@ void add_scope(struct page *page, const struct request *request, struct result *
     add_patterns(&options, "--ignore", &filter->ignored);
     add_patterns(&options, "--region", &filter->regions);
     add_numbers(&options, "--step", &filter->steps);
+    for (enum phase phase = PHASE_PREFILL; phase <= PHASE_MIXED; phase++)
+        if (filter->phases >> phase & 1)
+            text_format(&options, " --phase %s", phase_name(phase));
     add_numbers(&options, "--device", &filter->devices);
     add_numbers(&options, "--rank", &filter->ranks);
     add_numbers(&options, "--stream", &filter->streams);
@@ -252,6 +255,7 @@ void add_details(struct page *page, const struct request *request,
     static const struct recipe recipes[] = {
         {"timeline", add_timeline},
         {"flops", add_answer, &flops_verb},
+        {"layers", add_answer, &layers_verb},
         {"roofline", add_answer, &roofline_verb},
         {"memory", add_answer, &memory_verb},
         {"stacks", add_stacks},
