@@ -163,6 +163,7 @@ function showReport() {
       sectionOf("stacks"),
     ),
     part("steps", "Steps", ofRank, stepsView(), sectionOf("steps")),
+    part("layers", "Layers", ofRank, layersView(sectionOf("layers"))),
     part(
       "roofline",
       "Roofline",
