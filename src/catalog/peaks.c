@@ -10,9 +10,9 @@
 
 struct data_sheet {
     const char *model;
-    const char *word, *variant; // words of the device's name; the second may be NULL
-    int least_gib;              // tells apart the models that share a name
-    int multiprocessors;        // as its runtime counts them; 0 where runtimes differ
+    const char *word, *variant;            // words of the device's name; the second may be NULL
+    int least_gib;                         // tells apart the models that share a name
+    int multiprocessors;                   // as its runtime counts them; 0 where runtimes differ
     double teraflops[PRECISION_COUNT - 1]; // of matrix units where the type has them; 0 if none
     double gigabytes;
     const char *source;

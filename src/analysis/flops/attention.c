@@ -91,10 +91,11 @@ static bool extent_from_batch(const struct step_batch *batch, double queries, st
         decode.k < 0 || decode.qk < 0)
         return false;
     queries = (double)(prefill.q + decode.q);
-    double pairs = (double)(prefill.qk + decode.qk) - (mask.right == 0 ? (double)prefill.qq / 2 : 0);
+    double pairs =
+        (double)(prefill.qk + decode.qk) - (mask.right == 0 ? (double)prefill.qq / 2 : 0);
     double window = mask.left + mask.right + 1, keys = (double)(prefill.k + decode.k);
-    *extent = (struct extent){queries, fmin(pairs, queries * window),
-                              fmin(keys, queries * window), mask.is_hidden || isfinite(window)};
+    *extent = (struct extent){queries, fmin(pairs, queries * window), fmin(keys, queries * window),
+                              mask.is_hidden || isfinite(window)};
     return pairs > 0;
 }
 
@@ -191,8 +192,8 @@ static bool paged_decode(const struct formula *formula, const struct arguments *
     const struct argument *output = arguments->at, *cache = &arguments->at[formula->detail];
     struct extent extent;
     if (output->rank != 3 || !arguments->batch ||
-        !extent_from_batch(arguments->batch, output->size[0], (struct mask){INFINITY, 0, false, true},
-                           &extent))
+        !extent_from_batch(arguments->batch, output->size[0],
+                           (struct mask){INFINITY, 0, false, true}, &extent))
         return false;
     double heads = cache->rank == 5 || cache->rank == 3 ? cache->size[1]
                    : cache->rank == 4 && fmin(cache->size[1], cache->size[2]) == 1

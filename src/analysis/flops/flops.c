@@ -121,9 +121,11 @@ static void table_utilization(struct table *table, struct arithmetic sum, int64_
 static void list_steps(const struct selection *selection, const struct op_rates *rates,
                        struct result *result) {
     enum { STEPS_SHOWN = 8 };
-    static const struct column columns[] = {
-        {"rank", COLUMN_ID, DATA_ONLY}, {"step", COLUMN_ID}, {"phase", COLUMN_TEXT, SPARSE},
-        {"tokens", COLUMN_COUNT, SPARSE}, UTILIZATION_COLUMNS};
+    static const struct column columns[] = {{"rank", COLUMN_ID, DATA_ONLY},
+                                            {"step", COLUMN_ID},
+                                            {"phase", COLUMN_TEXT, SPARSE},
+                                            {"tokens", COLUMN_COUNT, SPARSE},
+                                            UTILIZATION_COLUMNS};
     struct table *table = result_table(result, "steps", "Steps", columns);
     table->text_limit = STEPS_SHOWN;
     SCOPED(step_list_free) struct step_list list = {0};

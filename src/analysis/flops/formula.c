@@ -13,9 +13,8 @@ static const struct formula *look_up(const struct formula *const *tables, const 
 // What follows the namespace, or NULL if that is no engine's.
 static char *engine_operator(char *op) {
     static const char *const namespaces[] = {
-        "_C::",        "_C_cache_ops::", "_moe_C::",     "_rocm_C::",         "vllm::",
-        "sglang::",    "aiter::",        "sgl_kernel::", "sglang_profiler::", "trtllm::",
-        "flashinfer::"};
+        "_C::",    "_C_cache_ops::", "_moe_C::",          "_rocm_C::", "vllm::",      "sglang::",
+        "aiter::", "sgl_kernel::",   "sglang_profiler::", "trtllm::",  "flashinfer::"};
     for (size_t i = 0; i < COUNT_OF(namespaces); i++)
         if (starts_with(op, namespaces[i]))
             return op + strlen(namespaces[i]);

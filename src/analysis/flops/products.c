@@ -101,8 +101,8 @@ static bool grouped(const struct formula *formula, const struct arguments *argum
 // How many of the `values` along an axis one element of the weights holds; 0 if that is no fit.
 static double packing(const struct argument *weights, int axis, double values) {
     double ratio = weights->rank == 3 && weights->elements > 0 ? values / weights->size[axis] : 0;
-    bool holds_fours = ratio == 2 * bytes_like(weights, 1) && precision_of(weights) != PRECISION_FP8 &&
-                       bytes_like(weights, 1) != 2;
+    bool holds_fours = ratio == 2 * bytes_like(weights, 1) &&
+                       precision_of(weights) != PRECISION_FP8 && bytes_like(weights, 1) != 2;
     return ratio == 1 || holds_fours ? ratio : 0;
 }
 

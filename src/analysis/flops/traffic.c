@@ -86,7 +86,8 @@ static bool gates(const struct formula *formula, const struct arguments *argumen
 static bool rotates(const struct formula *formula, const struct arguments *arguments,
                     struct cost *cost) {
     const struct argument *query = &arguments->at[formula->first], *key = query + 1;
-    cost->bytes = 2 * (stored_bytes(query) + (key->size[0] == query->size[0] ? stored_bytes(key) : 0));
+    cost->bytes =
+        2 * (stored_bytes(query) + (key->size[0] == query->size[0] ? stored_bytes(key) : 0));
     return query->rank > 1 && cost->bytes > 0;
 }
 

@@ -61,17 +61,17 @@ static struct block *block_of(struct finder *finder, const struct run *run) {
                               .first_pass = NEW(row_id, run->members.count)};
         memset(block.first_pass, 0xFF, run->members.count * sizeof(row_id));
         VEC_EACH(kernel, &run->pattern)
-            vec_push(&block.parts, (struct block_part){*kernel});
+            vec_push(&block.parts, (struct block_part){*kernel, block.parts.count});
         vec_push(&finder->list->blocks, block);
     }
     return &finder->list->blocks.items[id - 1];
 }
 
-static struct block_part *placeless_part(struct block *block, row_id kernel) {
+static struct block_part *placeless_part(struct block *block, row_id kernel, size_t place) {
     uint32_t *index = map_at(&block->placeless, kernel);
     if (*index == MAP_ABSENT) {
         *index = (uint32_t)block->parts.count;
-        vec_push(&block->parts, (struct block_part){kernel});
+        vec_push(&block->parts, (struct block_part){kernel, place});
     }
     return &block->parts.items[*index];
 }
@@ -109,7 +109,8 @@ static void add_member(struct finder *finder, const struct lane *lane, struct bl
         } else if (finder->time_of_stream[work->stream[other]] > 0) {
             continue;
         }
-        add_to_part(finder, block, placeless_part(block, work->kernel[other]), other);
+        add_to_part(finder, block,
+                    placeless_part(block, work->kernel[other], member % block->length), other);
     }
     row_id row = finder->kernels.items[progress->place++];
     struct block_part *part = &block->parts.items[member % block->length];

@@ -8,6 +8,7 @@
 // One place in a block, or one kernel that runs during it without having a place.
 struct block_part {
     row_id kernel;
+    size_t place; // its own, or the one before which it was first seen
     row_list work;
     int_list gaps; // since the kernel before it in the block ended
     int64_t time, exposed;
@@ -21,9 +22,9 @@ struct block {
     int_list tokens;              // by pass
     // By pass and then repeat: from the end of the repeat before, and its own stream's kernel time.
     int_list periods, kernel_times;
-    int64_t *time_at;    // by repeat and then place, over all passes
-    row_id *first_pass;  // likewise: rows of work, or NO_ROW
-    int64_t time, gap;   // of all parts, and between those with a place
+    int64_t *time_at;   // by repeat and then place, over all passes
+    row_id *first_pass; // likewise: rows of work, or NO_ROW
+    int64_t time, gap;  // of all parts, and between those with a place
     int64_t communication, exposed;
 };
 

@@ -58,12 +58,15 @@ static void list_blocks(const struct block_list *list, struct result *result) {
     }
 }
 
-// An operator's rate stands beside its longest kernel. Without a formula it has no calls.
-static struct op_rate rate_of_part(const struct op_rates *rates, const struct block_part *part) {
+// An operator's rate stands beside its main kernels. Without a formula it has no calls.
+static struct op_rate rate_of_part(const struct profile *profile, const struct op_rates *rates,
+                                   const struct block_part *part) {
     row_list calls = {0};
     VEC_EACH(work, &part->work) {
         row_id call = rates->calls.call_of_work[*work];
-        if (call != NO_ROW && rates->calls.list.items[call].main_work == *work)
+        const struct op_call *whole = call == NO_ROW ? NULL : &rates->calls.list.items[call];
+        if (whole &&
+            (whole->main_work == *work || work_duration(profile, *work) > whole->kernel_time / 4))
             vec_push(&calls, call);
     }
     struct op_rate rate = calls.count * 2 > part->work.count
@@ -76,16 +79,18 @@ static struct op_rate rate_of_part(const struct op_rates *rates, const struct bl
 static const struct column part_columns[] = {
     {"position", COLUMN_ID, 0, "#"},
     KERNEL_NAME_COLUMNS,
-    {"op", COLUMN_TEXT, SPARSE},
+    {"op", COLUMN_TEXT, DATA_ONLY},
+    {"label", COLUMN_TEXT, TEXT_ONLY | PLAIN | SPARSE, "op"},
+    {"presence", COLUMN_TEXT, TEXT_ONLY | PLAIN | SPARSE | NEVER_CUT, "a repeat"},
     {"inputs", COLUMN_TEXT, DATA_ONLY},
     {"family", COLUMN_TEXT, DATA_ONLY},
     {"launches", COLUMN_COUNT, DATA_ONLY},
     {"total_ns", COLUMN_NS, DATA_ONLY},
     {"median_ns", COLUMN_NS},
-    {"stddev_ns", COLUMN_NS, OPTIONAL, "spread"},
+    {"stddev_ns", COLUMN_NS, 0, "spread"},
     {"min_ns", COLUMN_NS, DATA_ONLY},
     {"max_ns", COLUMN_NS, DATA_ONLY},
-    {"gap_ns", COLUMN_NS, OPTIONAL},
+    {"gap_ns", COLUMN_NS},
     {"exposed_ns", COLUMN_NS, SPARSE},
     {"share_pct", COLUMN_PERCENT},
     {"efficiency_pct", COLUMN_PERCENT, SPARSE, "of peak"},
@@ -113,12 +118,19 @@ static void add_part(const struct listing *listing, struct table *table, size_t 
     for (size_t i = 0; i < count; i++)
         times[i] = work_duration(profile, part->work.items[i]);
     struct spread spread = spread_of(times, count);
-    struct op_rate rate = rate_of_part(&listing->rates, part);
+    struct op_rate rate = rate_of_part(profile, &listing->rates, part);
     row_id op = count ? work_op(profile, part->work.items[count / 2]) : NO_ROW;
     enum family family = listing->selection->families[part->kernel];
     table_int(table, index < block->length ? (int64_t)index + 1 : UNKNOWN);
     table_kernel_name(table, profile, part->kernel);
     table_text(table, range_name(profile, op));
+    const char *scope = op == NO_ROW ? NULL : strstr(range_name(profile, op) ?: "", "::");
+    table_text(table, scope ? scope + 2 : range_name(profile, op));
+    double presence = (double)count / (double)block->periods.count;
+    if (fabs(presence - 1) > 0.1)
+        table_format(table, "%.2g×", presence);
+    else
+        table_null(table);
     table_inputs(table, profile, op);
     table_text(table, family_name(family));
     const int64_t figures[] = {
@@ -141,7 +153,7 @@ static void add_part(const struct listing *listing, struct table *table, size_t 
     if (rate.calls > 0)
         result_note(listing->result,
                     "A share of the peak is derived from shapes. It is the whole operator's, and "
-                    "stands beside its longest kernel.");
+                    "stands beside its main kernels.");
     note_op_rate_mark(&rate, listing->result);
     struct modes modes = modes_of(times, count);
     if (percent_of(part->time, block->time) >= NOTEWORTHY_PERCENT)
@@ -163,12 +175,13 @@ static void list_parts(const struct listing *listing, int64_t number) {
     OWNED int64_t *times = allocate(count, sizeof *times);
     for (size_t i = 0; i < count; i++)
         times[i] = block->parts.items[i].time;
-    OWNED uint32_t *order = order_descending(count, times);
-    for (size_t i = 0; i < block->length; i++)
-        add_part(listing, table, i, times[order[0]]);
+    OWNED uint32_t *costliest = order_descending(count, times);
+    int64_t longest = times[costliest[0]];
     for (size_t i = 0; i < count; i++)
-        if (order[i] >= block->length)
-            add_part(listing, table, order[i], times[order[0]]);
+        times[i] = -(int64_t)(2 * block->parts.items[i].place + (i < block->length));
+    OWNED uint32_t *order = order_descending(count, times);
+    for (size_t i = 0; i < count; i++)
+        add_part(listing, table, order[i], longest);
     if (count > block->length)
         result_note(result, "A kernel with no position runs on another stream, or only in some "
                             "repeats.");

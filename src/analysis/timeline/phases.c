@@ -68,17 +68,21 @@ static void list_costs(struct aggregate *aggregate, bool by_size, struct result 
         {"total_ns", COLUMN_NS, OPTIONAL},
     };
     struct table *table =
-        by_size ? result_table(result, "batches", "The median step, by the size of its batch", columns)
-                : result_table(result, "phases", "The median step of each phase", columns);
+        by_size
+            ? result_table(result, "batches", "The median step, by the size of its batch", columns)
+            : result_table(result, "phases", "The median step of each phase", columns);
     FOR_EACH_GROUP(batch, sorted_groups(aggregate, batch_cost)) {
         if ((batch->size > 0) != by_size)
             continue;
         struct spread period = SPREAD_OF(batch, period), tokens = SPREAD_OF(batch, tokens);
         table_text(table, phase_name((enum phase)batch->phase));
-        const int64_t figures[] = {period.count,  tokens.median,
-                                   tokens.min,    tokens.max,
+        const int64_t figures[] = {period.count,
+                                   tokens.median,
+                                   tokens.min,
+                                   tokens.max,
                                    SPREAD_OF(batch, requests).median,
-                                   period.median, period.p95,
+                                   period.median,
+                                   period.p95,
                                    rounded_mean(period.total, tokens.total)};
         for (size_t i = 0; i < COUNT_OF(figures); i++)
             table_int(table, figures[i]);

@@ -52,6 +52,7 @@ static void list_steps(const step_rows *steps, struct result *result) {
         {"tokens", COLUMN_COUNT, SPARSE},
         {"requests", COLUMN_COUNT, SPARSE | OPTIONAL},
         {"start_ns", COLUMN_NS, OPTIONAL | MOMENT},
+        {"period_start_ns", COLUMN_NS, DATA_ONLY},
         {"period_ns", COLUMN_NS},
         {"duration_ns", COLUMN_NS, OPTIONAL},
         {"compute_ns", COLUMN_NS},
@@ -82,6 +83,7 @@ static void list_steps(const step_rows *steps, struct result *result) {
         table_int(table, step->tokens);
         table_int(table, step->requests);
         table_int(table, step->start - step->origin);
+        table_int(table, step->period_start - step->origin);
         table_int(table, step->period);
         table_int(table, step->duration);
         table_split(table, &step->split);

@@ -31,11 +31,10 @@ static void collect_transfers(const struct selection *selection, struct transfer
             continue;
         vec_push(&list->rows, row);
         vec_push(&list->durations, work_duration(profile, row));
-        vec_push(&list->hidden,
-                 !has_times ? UNKNOWN
-                 : work->host_memory[row] == HOST_MEMORY_FAULTED
-                     ? 0
-                     : hidden_time(&hiding, row));
+        vec_push(&list->hidden, !has_times ? UNKNOWN
+                                : work->host_memory[row] == HOST_MEMORY_FAULTED
+                                    ? 0
+                                    : hidden_time(&hiding, row));
     }
 }
 

@@ -100,7 +100,7 @@ function eventDetails(event, origins, select) {
       launched && ["launched", [link(launched[0]), others]],
     ]),
   );
-  const heading = make("h3", swatch(event.name.kind), eventTitle(event));
+  const heading = make("h3", swatch(event.name.colour), eventTitle(event));
   if (event.track.kind !== "stream" || event.count > 1) return [heading, own];
   const kernels = widest("kernels").table("kernels");
   const kernel = kernels.records.find((record) => record.short_name === event.name.text);

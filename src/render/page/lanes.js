@@ -7,10 +7,10 @@ const DEEP_STACK = 24; // Python frames start hidden where they would make a thr
 const HEIGHTS = { heading: 24, stream: 22, thread: 17, path: 18, steps: 20, series: 30 };
 
 // Events share their name, so a search tests each once. The shade tells neighbours apart.
-function makeName(kind, text, inputs = null) {
+function makeName(kind, text, inputs = null, colour = kind) {
   let hash = 0;
   for (let i = 0; i < (text?.length ?? 0); i++) hash = (hash * 31 + text.charCodeAt(i)) >>> 0;
-  return { kind, text, inputs, shade: hash % 3, matches: false };
+  return { kind, colour, text, inputs, shade: hash % 3, matches: false };
 }
 
 // All have the same fields, which keeps loops over them fast.
@@ -99,7 +99,9 @@ class Tracks {
     this.windows = section.records("windows");
     this.names = section
       .records("names")
-      .map(({ kind, name, inputs }) => makeName(kind, name, inputs));
+      .map(({ kind, name, inputs, family }) =>
+        makeName(kind, name, inputs, family ? familyColour(family) : kind),
+      );
     this.all = section
       .records("tracks")
       .map((track) => ({ ...track, events: [], critical: new Lane() }));
@@ -175,8 +177,13 @@ class Tracks {
     this.rank = streams[0]?.rank ?? null;
     this.steps = { kind: "steps", title: "Steps", events: [] };
     for (const step of steps.filter(({ rank }) => rank === this.rank)) {
-      const name = { ...makeName("step", `Step ${step.step}`), shade: step.step % 2 ? 1 : 0 };
-      makeEvent(this.steps, name, step.start_ns, step.duration_ns);
+      const batch = [step.phase, step.tokens !== null && plural(step.tokens, "token")];
+      const title = [`Step ${step.step}`, ...batch].filter(Boolean).join(", ");
+      const name = makeName("step", title, null, step.phase ?? "step");
+      name.shade = step.step % 2 ? 1 : 0;
+      // An engine's range only launches its step, which the GPU runs later.
+      if (step.phase) makeEvent(this.steps, name, step.period_start_ns, step.period_ns);
+      else makeEvent(this.steps, name, step.start_ns, step.duration_ns);
     }
   }
 

@@ -33,6 +33,15 @@ function busyTiles() {
 function stepTile() {
   const { records, omitted } = sectionOf("steps").table("steps");
   if (records.length === 0) return null;
+  const phases = sectionOf("layers").records("phases");
+  if (phases.length > 0)
+    return phases.map(({ phase, steps, period_ns, per_token_ns }) =>
+      tile(
+        `Median ${phase} step${ofDrawnRank()}`,
+        showDuration(period_ns),
+        per_token_ns === null ? `of ${plural(steps, "step")}` : `${showDuration(per_token_ns)} a token`,
+      ),
+    );
   const steady = records.filter((step) => !step.warm_up && !step.partial);
   const periods = (steady.length > 0 ? steady : records).map((step) => step.period_ns);
   const counted = plural(periods.length, records[0].inferred ? "inferred step" : "step");

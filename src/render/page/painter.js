@@ -4,7 +4,8 @@
 const GUTTER = 132;
 const RULER = 24;
 const SHADE_ALPHAS = [1, 0.84, 0.7];
-const WHITE_ON = ["compute", "transfer"];
+const WHITE_ON = ["compute", "transfer", "product", "attention", "indexing"];
+const BLACK_ON = ["communication", "reduction", "elementwise"];
 
 class Painter {
   constructor(timeline, context, width, height) {
@@ -95,8 +96,8 @@ class Painter {
       const cover = name.matches ? 1 : Math.min(Math.round(column.cover * 8) / 8, 1);
       const alpha = (least + (1 - least) * cover) * this.dimming(name);
       const last = runs.at(-1);
-      if (last?.end === x && last.kind === name.kind && last.alpha === alpha) last.end++;
-      else runs.push({ x, end: x + 1, kind: name.kind, alpha });
+      if (last?.end === x && last.colour === name.colour && last.alpha === alpha) last.end++;
+      else runs.push({ x, end: x + 1, colour: name.colour, alpha });
     };
     for (let i = lane.firstAfter(this.view.from); i < events.length; i++) {
       const event = events[i];
@@ -117,7 +118,7 @@ class Painter {
       }
     }
     flush();
-    for (const { x, end, kind, alpha } of runs) this.box(kind, x, y, end - x, height, alpha);
+    for (const { x, end, colour, alpha } of runs) this.box(colour, x, y, end - x, height, alpha);
   }
 
   dimming(name) {
@@ -131,15 +132,15 @@ class Painter {
     const solid = isMerged ? 0.3 + 0.6 * density : SHADE_ALPHAS[name.shade];
     const isPiece = event.track.kind === "path";
     const drawn = isPiece ? width + 0.5 : width > 3 ? width - 0.75 : width;
-    this.box(name.kind, x, y, drawn, height, solid * this.dimming(name));
+    this.box(name.colour, x, y, drawn, height, solid * this.dimming(name));
     if (isMerged && width > 6) {
       this.hatching ??= this.makeHatching();
       context.fillStyle = this.hatching;
       context.fillRect(x, y, drawn, height);
     }
     if (width < (isPiece ? 64 : 28)) return;
-    const isOnDark = !isMerged && WHITE_ON.includes(name.kind);
-    const ink = isOnDark ? "on-dark" : name.kind === "communication" ? "on-light" : "text";
+    const isOnDark = !isMerged && WHITE_ON.includes(name.colour);
+    const ink = isOnDark ? "on-dark" : BLACK_ON.includes(name.colour) ? "on-light" : "text";
     context.fillStyle = theme.colour(this.dimming(name) < 1 ? "faint" : ink);
     paintLabel(context, eventTitle(event), x + 4, y + height / 2 + 0.5, width - 7);
   }

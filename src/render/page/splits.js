@@ -19,6 +19,34 @@ const PATH_KINDS = {
   unexplained: "idle",
 };
 
+// Families that share a colour. The rest are drawn as plain compute.
+const FAMILY_COLOURS = [
+  { colour: "product", words: "GEMM, convolution", families: ["GEMM", "convolution"] },
+  { colour: "attention", words: "attention", families: ["attention"] },
+  {
+    colour: "reduction",
+    words: "norm, reduction",
+    families: ["normalization", "reduction", "softmax", "pooling", "loss"],
+  },
+  { colour: "elementwise", words: "elementwise", families: ["elementwise", "optimizer", "random"] },
+  {
+    colour: "indexing",
+    words: "indexing, copy",
+    families: ["indexing", "embedding", "copy", "sort and scan"],
+  },
+  { colour: "communication", words: "communication", families: ["communication"] },
+  { colour: "transfer", words: "transfer", families: ["transfer"] },
+];
+
+const familyColour = (family) =>
+  FAMILY_COLOURS.find(({ families }) => families.includes(family))?.colour ?? "compute";
+
+// Entries for a legend, of the colours that are in use.
+function familyEntries(colours) {
+  const all = [...FAMILY_COLOURS, { colour: "compute", words: "other kernel" }];
+  return all.filter(({ colour }) => colours.includes(colour)).map((e) => [e.colour, e.words]);
+}
+
 const MOST_RANKS_BY_STEP = 2;
 const MOST_BARS_AS_ROWS = 8;
 
@@ -95,7 +123,7 @@ function stepBars(steps, onPick, longest = largest(steps.map((step) => step.span
 
 function kernelBars(kernels) {
   const bar = ({ short_name, family, total_ns, share_pct, launches }) => {
-    const kind = family === "communication" ? "communication" : "compute";
+    const kind = familyColour(family);
     const style = { width: percentWidth(total_ns, kernels[0].total_ns) };
     const row = make(
       "div.split.named",
@@ -105,10 +133,42 @@ function kernelBars(kernels) {
     );
     return tooltip.attach(row, () => [
       short_name,
-      `${showDuration(total_ns)}, ${showLaunches(launches)}`,
+      `${family}: ${showDuration(total_ns)}, ${showLaunches(launches)}`,
     ]);
   };
   return make("div", kernels.map(bar));
+}
+
+// One repeat of the costliest block, with each kernel as wide as its share.
+function layersView(section) {
+  const kernels = section.records("kernels").filter((kernel) => kernel.total_ns > 0);
+  if (kernels.length === 0) return null;
+  const [{ repeats, repeat_ns }] = section.records("blocks");
+  const piece = ({ short_name, op, family, median_ns, share_pct, efficiency_pct, upper_bound }) => {
+    const style = { width: `${share_pct}%`, boxShadow: "inset -1px 0 var(--surface)" };
+    const words = share_pct >= 6 && `${Math.round(share_pct)}%`;
+    return tooltip.attach(make(`span.is-${familyColour(family)}`, { style }, words), () => [
+      short_name,
+      op,
+      `${showDuration(median_ns)}, ${showPercent(share_pct)} of the block`,
+      efficiency_pct !== null &&
+        `${upper_bound ? "at most " : ""}${showPercent(efficiency_pct)} of the peak`,
+    ]);
+  };
+  const colours = kernels.map(({ family }) => familyColour(family));
+  return [
+    make("div.card-head", make("h3", "One repeat, in order"), legend(familyEntries(colours))),
+    make(
+      "div.split",
+      make("span.split-label", `${showCount(repeats)} ×`),
+      make("span.split-bar", kernels.map(piece)),
+      make("span.split-value", showDuration(repeat_ns)),
+    ),
+    ["kernels", "blocks", "phases"].map((name) =>
+      tableView(section.table(name), { rows: name === "kernels" ? 40 : 4 }),
+    ),
+    notesOf(section),
+  ];
 }
 
 // Rows while they are few, and else columns.

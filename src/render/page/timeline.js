@@ -151,7 +151,11 @@ class Timeline {
 
   legend() {
     const kinds = new Set(this.tracks.names.map((name) => name.kind));
-    const entries = Object.entries(LEGEND_WORDS).filter(([kind]) => kinds.has(kind));
+    const kernels = this.tracks.names.filter((name) => name.kind === "compute");
+    const entries = [
+      ...familyEntries(kernels.map((name) => name.colour)),
+      ...Object.entries(LEGEND_WORDS).filter(([kind]) => kind !== "compute" && kinds.has(kind)),
+    ];
     return legend(this.tracks.path ? [...entries, ["critical", "on the critical path"]] : entries);
   }
 

@@ -39,23 +39,25 @@ static size_t table_brief(struct table *table, const char *text) {
     return length;
 }
 
-// `op` is the range whose inputs belong to the name, or NO_ROW.
-static int64_t name_position(struct listing *listing, uint8_t kind, string_id name, row_id op) {
+// `op` is the range whose inputs belong to the name, or NO_ROW. `family` is for GPU work.
+static int64_t name_position(struct listing *listing, uint8_t kind, enum family family,
+                             string_id name, row_id op) {
     enum { ROW_BYTES = 24 };
     const struct profile *profile = listing->profile;
-    uint32_t key[] = {kind, name, op == NO_ROW ? NO_ROW : profile->ranges.inputs[op]};
+    uint32_t key[] = {kind, family, name, op == NO_ROW ? NO_ROW : profile->ranges.inputs[op]};
     string_id id = pool_find(&listing->name_keys, key, sizeof key);
     if (id)
         return id - 1;
     if (name && listing->name_bytes > MOST_NAME_BYTES) {
         listing->abridged++;
-        return name_position(listing, kind, NO_STRING, NO_ROW);
+        return name_position(listing, kind, family, NO_STRING, NO_ROW);
     }
     text_truncate(&listing->scratch, 0);
     bool has_inputs = op != NO_ROW && add_inputs(&listing->scratch, profile, op);
     table_borrowed_text(listing->names, kind_names[kind]);
     listing->name_bytes += ROW_BYTES + table_brief(listing->names, text_of(profile, name));
     listing->name_bytes += table_brief(listing->names, has_inputs ? listing->scratch.bytes : NULL);
+    table_borrowed_text(listing->names, kind == CLASS_COMPUTE ? family_name(family) : NULL);
     return pool_intern(&listing->name_keys, key, sizeof key) - 1;
 }
 
@@ -127,8 +129,8 @@ static void list_host(struct listing *listing, const struct block *block) {
     if (is_call && is_one)
         *map_at(&listing->call_positions, block->row) = (uint32_t)table_rows(listing->host);
     table_block(listing->host, listing, block);
-    table_int(listing->host,
-              name_position(listing, block->kind, name, is_one && !is_call ? block->row : NO_ROW));
+    table_int(listing->host, name_position(listing, block->kind, FAMILY_OTHER, name,
+                                           is_one && !is_call ? block->row : NO_ROW));
 }
 
 static void list_work(struct listing *listing, const struct block *block) {
@@ -137,7 +139,10 @@ static void list_work(struct listing *listing, const struct block *block) {
     bool is_one = block->count == 1;
     row_id row = block->row;
     table_block(table, listing, block);
-    table_int(table, name_position(listing, block->kind,
+    enum work_class class = block->kind == FAMILY_TRANSFER        ? CLASS_TRANSFER
+                            : block->kind == FAMILY_COMMUNICATION ? CLASS_COMMUNICATION
+                                                                  : CLASS_COMPUTE;
+    table_int(table, name_position(listing, class, block->kind,
                                    is_one ? work_label_id(profile, row) : NO_STRING, NO_ROW));
     table_int(table, is_one && listing->is_critical[row]);
     table_int(table, is_one ? origin_position(listing, row) : UNKNOWN);
@@ -222,8 +227,10 @@ static void list_windows(const struct sketch *sketch, struct result *result) {
 }
 
 void list_sketch(const struct sketch *sketch, struct result *result) {
-    static const struct column name_columns[] = {
-        {"kind", COLUMN_TEXT}, {"name", COLUMN_TEXT}, {"inputs", COLUMN_TEXT}};
+    static const struct column name_columns[] = {{"kind", COLUMN_TEXT},
+                                                 {"name", COLUMN_TEXT},
+                                                 {"inputs", COLUMN_TEXT},
+                                                 {"family", COLUMN_TEXT}};
     static const struct column origin_columns[] = {
         {"op", COLUMN_TEXT, 0, "operator"},
         {"inputs", COLUMN_TEXT},

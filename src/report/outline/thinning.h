@@ -4,7 +4,7 @@
 
 #include "model/profile.h"
 
-enum { MOST_EVENT_KINDS = 16 };
+enum { MOST_EVENT_KINDS = 20 };
 
 // A stretch of time that is drawn at one resolution, with at most `budget` blocks.
 struct zone {

@@ -272,9 +272,11 @@ static void add_stream(struct draft *draft, uint32_t track, row_id stream) {
     const struct work *work = &draft->profile->work;
     for (size_t i = draft->stream_start[stream]; i < draft->stream_start[stream + 1]; i++) {
         row_id row = selection->work.items[draft->by_stream[i]];
+        _Static_assert((int)FAMILY_COUNT <= MOST_EVENT_KINDS, "GPU work's kind is its family");
+        bool is_transfer = work_class(selection, row) == CLASS_TRANSFER;
         thinning_add(&draft->sketch.thinning, track,
                      (struct event){work->start[row], work->end[row], row, NO_ROW,
-                                    (uint8_t)work_class(selection, row)});
+                                    is_transfer ? FAMILY_TRANSFER : work_family(selection, row)});
     }
 }
 
