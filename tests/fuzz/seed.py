@@ -120,6 +120,7 @@ SEEDS = {
     "nsys": lambda: [specimens.nsys_export()],
     "opencl_log": lambda: [specimens.opencl_log()],
     "proton": lambda: [test_proton.TREE, *real("proton/*")],
+    "repeats": lambda: [b"xy" + b"abcde" * 8 + b"z", (b"x" + b"abcd" * 7 + b"yz") * 4],
     "rocm_csv": rocm_csv,
     "rocpd": lambda: [specimens.rocpd()],
     "saved": lambda: [bytes(range(start, start + 60)) for start in range(0, 190, 19)],

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "catalog/data_types.h"
-#include "link/time_split.h"
+#include "link/hidden_time.h"
 #include "link/windows.h"
 
 // The first whose spelling a name holds is meant, so `reduce` follows the two that contain it.
@@ -89,7 +89,7 @@ static struct collective_series *series_of(const struct profile *profile, row_id
         profile->devices.rank[device], profile->devices.number[device]);
 }
 
-static void reduce_collective(const struct profile *profile, row_id work,
+static void reduce_collective(const struct profile *profile, row_id work, int64_t hidden,
                               struct map *operation_of_name, struct aggregate *aggregate) {
     row_id description = description_of(profile, work);
     row_id step = profile->work.step[work];
@@ -104,7 +104,8 @@ static void reduce_collective(const struct profile *profile, row_id work,
                              *operation,
                              step == NO_ROW ? UNKNOWN : profile->steps.number[step],
                              is_described ? bytes_of(profile, description) : UNKNOWN,
-                             is_described ? profile->collectives.sequence[description] : UNKNOWN};
+                             is_described ? profile->collectives.sequence[description] : UNKNOWN,
+                             hidden};
     struct collective_series *series = series_of(profile, work, description, aggregate);
     vec_push(&series->list, one);
 }
@@ -112,9 +113,11 @@ static void reduce_collective(const struct profile *profile, row_id work,
 void reduce_collectives(const struct selection *selection, struct aggregate *aggregate) {
     const struct profile *profile = selection->profile;
     SCOPED(map_free) struct map operation_of_name = {0};
+    SCOPED(hiding_free) struct hiding hiding = {selection};
     FOR_EACH_SELECTED(row, selection)
         if (work_class(selection, row) == CLASS_COMMUNICATION &&
             profile->sources.timing[profile->devices.source[work_device(profile, row)]] ==
                 TIMING_TIMELINE)
-            reduce_collective(profile, row, &operation_of_name, aggregate);
+            reduce_collective(profile, row, hidden_time(&hiding, row), &operation_of_name,
+                              aggregate);
 }

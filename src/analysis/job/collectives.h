@@ -20,6 +20,7 @@ double bus_factor(const struct operation *operation, int64_t group_size);
 // Any but the first three may be UNKNOWN.
 struct collective {
     int64_t end, duration, operation, step, bytes, sequence;
+    int64_t hidden; // the part of it in which its GPU also computed
 };
 
 // One GPU's collectives in one process group. Where the capture names none, the kernel stands in.

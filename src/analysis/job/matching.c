@@ -50,7 +50,7 @@ struct group {
 };
 
 static void count_kind(struct group *group, struct collective one, size_t seen, int64_t mean,
-                       int64_t transfer) {
+                       int64_t transfer, int64_t hidden) {
     struct collective_kind *kind =
         group_at(&group->matching->kinds, collective_kind, one.operation,
                  group->lanes[0].series->group, group->size, one.bytes, (int64_t)seen);
@@ -58,12 +58,13 @@ static void count_kind(struct group *group, struct collective one, size_t seen, 
     add_to(&kind->time, mean);
     add_to(&kind->transfer, transfer);
     add_to(&kind->wait, mean - transfer);
+    add_to(&kind->hidden, hidden);
 }
 
 static void count_unmatched(struct group *group, struct lane *lane, struct collective one) {
     lane->member->unmatched++;
     add_to(&lane->member->unmatched_time, one.duration);
-    count_kind(group, one, 1, one.duration, one.duration);
+    count_kind(group, one, 1, one.duration, one.duration, one.hidden);
 }
 
 static struct collective last_taken(const struct lane *lane) {
@@ -71,7 +72,7 @@ static struct collective last_taken(const struct lane *lane) {
 }
 
 static void split_collective(struct group *group, size_t seen) {
-    int64_t *sorted = group->sorted, total = 0;
+    int64_t *sorted = group->sorted, total = 0, hidden = 0;
     sort_integers(sorted, seen);
     for (size_t i = 0; i < seen; i++) {
         struct lane *lane = group->present[i];
@@ -80,6 +81,7 @@ static void split_collective(struct group *group, size_t seen) {
         int64_t typical = seen == 2 ? sorted[0] + sorted[1] - one.duration : sorted[seen / 2];
         int64_t wait = one.duration - sorted[0], late = typical - one.duration;
         add_to(&total, one.duration);
+        add_to(&hidden, one.hidden);
         member->matched++;
         member->came_last += wait == 0 && sorted[1] > sorted[0];
         add_to(&member->wait, wait);
@@ -96,7 +98,7 @@ static void split_collective(struct group *group, size_t seen) {
     group->has_matched = true;
     group->matching->has_gaps |= seen < group->count;
     count_kind(group, last_taken(group->present[0]), seen, rounded_mean(total, (int64_t)seen),
-               sorted[0]);
+               sorted[0], rounded_mean(hidden, (int64_t)seen));
 }
 
 // In a larger group, sends and receives are between pairs that the capture does not name.

@@ -43,7 +43,7 @@ struct member {
 
 // Collectives that are alike. The times are one rank's mean.
 GROUP(collective_kind, NUMBERS(operation), TEXTS(group), NUMBERS(group_size, bytes, ranks_seen),
-      SUMS(count, time, transfer, wait));
+      SUMS(count, time, transfer, wait, hidden));
 
 struct matching {
     VEC(struct member) members; // by rank, then device

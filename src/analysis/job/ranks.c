@@ -95,6 +95,8 @@ static void list_collectives(struct matching *matching, struct result *result) {
         {"total_ns", COLUMN_NS},
         {"wait_ns", COLUMN_NS, SPARSE, "waiting"},
         {"moving_ns", COLUMN_NS, SPARSE, "moving data"},
+        {"exposed_ns", COLUMN_NS},
+        {"hidden_ns", COLUMN_NS, OPTIONAL},
         {"algorithm_bytes_per_s", COLUMN_REAL, SPARSE, "algorithm", "B/s"},
         {"bus_bytes_per_s", COLUMN_REAL, SPARSE, "bus", "B/s"},
     };
@@ -118,6 +120,8 @@ static void list_collectives(struct matching *matching, struct result *result) {
         table_int(table, kind->time);
         table_int(table, seen > 1 ? kind->wait : UNKNOWN);
         table_int(table, seen > 1 ? kind->transfer : UNKNOWN);
+        table_int(table, kind->time - kind->hidden);
+        table_int(table, kind->hidden);
         table_real(table, rate);
         table_real(table, rate * bus_factor(operation, size));
         if (seen == 1 && !isnan(rate))
