@@ -112,7 +112,7 @@ def test_an_eager_run_gives_operators_but_shapes_only_at_the_same_size(tmp_path)
     answer = ask("flops", path, "--origins", eager, "--phase", "decode")
     assert any("Shapes are withheld" in note for note in answer["notes"])
     covered = {(step["tokens"], step["covered_pct"] > 90) for step in answer["tables"]["steps"]}
-    assert covered == {(1, True), (2, False), (3, False)}
+    assert covered == {(1, True), (2, False), (3, False), (4, False)}
 
 
 @pytest.mark.parametrize("kind", ["captured", "named", "eager"])

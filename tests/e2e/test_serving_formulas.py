@@ -10,9 +10,7 @@ BF16, FP8, BYTE = "c10::BFloat16", "c10::Float8_e4m3fn", "unsigned char"
 FLASH = "flash_attn::_flash_attn_forward"
 VARLEN = "flash_attn::_flash_attn_varlen_forward"
 # Two requests prefill 100 and 300 of 100 and 500 tokens, and two decode at 1000 and 2000.
-STEP = (
-    "execute_402_context_2(sq400sk600sqsq100000sqsk160000)_generation_2(sq2sk3000sqsq2sqsk3000)"
-)
+STEP = "execute_402_context_2(sq400sk600sqsq100000sqsk160000)_generation_2(sq2sk3000sqsq2sqsk3000)"
 STEP_PAIRS = 160_000 - 100_000 / 2 + 3000
 
 
@@ -56,16 +54,18 @@ def test_masks_agree_with_counting_the_visible_pairs(priced, seed):
     right = 0 if causal else right
     own_keys = range(queries) if is_top_left else range(keys - queries, keys)
     pairs = sum(
-        len(range(0 if left < 0 else max(i - left, 0), keys if right < 0 else min(i + right + 1, keys)))
+        len(
+            range(
+                0 if left < 0 else max(i - left, 0), keys if right < 0 else min(i + right + 1, keys)
+            )
+        )
         for i in own_keys
     )
     assert row["flops_per_call"] == pytest.approx(32 * pairs, rel=0.01)
     assert not row["flops_upper_bound"]
 
 
-@pytest.mark.parametrize(
-    ("lengths", "is_bound"), [([256] * 4, False), ([256, 10, 200, 100], True)]
-)
+@pytest.mark.parametrize(("lengths", "is_bound"), [([256] * 4, False), ([256, 10, 200, 100], True)])
 def test_packed_sequences_are_not_one_long_one(priced, lengths, is_bound):
     q, offsets = [sum(lengths), 4, 64], ("int", [len(lengths) + 1])
     row = priced(VARLEN, q, q, q, offsets, offsets, "256", "256", "0.", "0.1", "True", "-1", "-1")
@@ -109,7 +109,12 @@ ROUTED = (("float", [640, 2]), ("int", [640, 2]))
         ("aten::mm", (("c10::complex<float>", A), ("c10::complex<float>", B)), 4 * MNK, "fp32"),
         ("aten::_scaled_mm", ((FP8, A), (FP8, B)), MNK, "fp8"),
         ("_C::cutlass_scaled_mm", ([640, 96], (FP8, A), (FP8, B)), MNK, "fp8"),
-        ("_C::cutlass_scaled_fp4_mm", ([640, 96], (BYTE, [640, 256]), (BYTE, [96, 256])), MNK, "fp4"),
+        (
+            "_C::cutlass_scaled_fp4_mm",
+            ([640, 96], (BYTE, [640, 256]), (BYTE, [96, 256])),
+            MNK,
+            "fp4",
+        ),
         ("sglang::deep_gemm_fp8_fp8_bf16_nt", ((FP8, A), [640, 4], (FP8, [96, 512])), MNK, "fp8"),
         ("_C::gptq_marlin_gemm", (A, "", ("int", [32, 192]), "7", "640", "96", "512"), MNK, "bf16"),
         (

@@ -33,9 +33,9 @@ struct member {
     int64_t matched, came_last; // collectives
     int64_t wait, transfer;     // in the matched ones
     int64_t unmatched, unmatched_time;
-    int64_t late;                // how much less time it spent in them than the typical rank
-    int64_t late_at_first;       // the part of that in its first collective of each group
-    int64_t latest_in_a_group;   // the most of it in any one group
+    int64_t late;                    // how much less time it spent in them than the typical rank
+    int64_t late_at_first;           // the part of that in its first collective of each group
+    int64_t latest_in_a_group;       // the most of it in any one group
     const struct peer *peers, *self; // the members of that group, itself included
     size_t peer_count;
     VEC(struct member_step) steps; // in no order

@@ -7,7 +7,7 @@
 #include "base/sort.h"
 #include "link/alignment.h"
 
-enum { FEWEST_REPEATS = 3, PERIODS_TRIED = 8 };
+enum { FEWEST_REPEATS = 3, FEWEST_LAYERS = 8, PERIODS_TRIED = 8 };
 
 struct sequence {
     const uint32_t *symbols;
@@ -153,29 +153,6 @@ static double matched_time(struct sequence sequence, const struct run *run) {
     return time;
 }
 
-// A longer period must explain clearly more, as it does where two kinds of layer alternate.
-static struct run best_run(struct sequence sequence) {
-    static const double CLEARLY_MORE = 1.03;
-    size_t count;
-    OWNED int64_t *periods = likely_periods(sequence, &count);
-    struct run best = {0};
-    double most = 0;
-    for (size_t i = 0; i < count; i++) {
-        size_t seed = find_seed(sequence, (size_t)periods[i]);
-        if (seed == SIZE_MAX)
-            continue;
-        SCOPED(alignment_free)
-        struct alignment aligned = align_with_pattern(sequence, seed, (size_t)periods[i]);
-        SCOPED(run_free) struct run run = cut_into_repeats(sequence, &aligned);
-        double time = matched_time(sequence, &run);
-        if (run.repeats >= FEWEST_REPEATS && time > most * CLEARLY_MORE) {
-            struct run worse = best;
-            best = run, run = worse, most = time;
-        }
-    }
-    return best;
-}
-
 // From the first of some members to after the last.
 static struct row_span span_of(const row_id *members, size_t count) {
     struct row_span span = {0};
@@ -185,13 +162,58 @@ static struct row_span span_of(const row_id *members, size_t count) {
     return span;
 }
 
+// The time that it explains, counting less where many kernels are missing or added; 0 if too many.
+static double merit_of(struct sequence sequence, const struct run *run, size_t *misfits) {
+    static const double GOOD_FIT = 0.9, LEAST_FIT = 0.75;
+    struct row_span span = span_of(run->members.items, run->members.count);
+    size_t matched = 0;
+    VEC_EACH(member, &run->members)
+        matched += *member != NO_ROW;
+    *misfits = run->members.count + span.end - span.first - 2 * matched;
+    double fit = (double)matched / (double)(matched + *misfits);
+    return run->repeats < FEWEST_REPEATS || fit < LEAST_FIT
+               ? 0
+               : matched_time(sequence, run) * fmin(fit / GOOD_FIT, 1);
+}
+
+// A longer period must explain clearly more, as it does where two kinds of layer alternate. Of two
+// that cut the same repeats, the one that fits better is kept. So is that of whole passes, whose
+// layers would else be counted together.
+static struct run best_run(struct sequence sequence) {
+    static const double CLEARLY_MORE = 1.03;
+    size_t count, fewest_misfits = 0, shortest = 0;
+    OWNED int64_t *periods = likely_periods(sequence, &count);
+    struct run best = {0};
+    double most = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t seed = find_seed(sequence, (size_t)periods[i]), misfits;
+        if (seed == SIZE_MAX)
+            continue;
+        SCOPED(alignment_free)
+        struct alignment aligned = align_with_pattern(sequence, seed, (size_t)periods[i]);
+        SCOPED(run_free) struct run run = cut_into_repeats(sequence, &aligned);
+        double merit = merit_of(sequence, &run, &misfits);
+        shortest = shortest || merit == 0 ? shortest : run.pattern.count;
+        bool is_near = merit > most * 0.8 && most > merit * 0.8;
+        bool has_passes = is_near && run.pattern.count > FEWEST_LAYERS * shortest &&
+                          merit >= most && misfits * 2 < fewest_misfits;
+        bool fits_better = misfits == fewest_misfits ? merit > most : misfits < fewest_misfits;
+        if (is_near && run.repeats == best.repeats ? fits_better
+                                                   : has_passes || merit > most * CLEARLY_MORE) {
+            struct run worse = best;
+            best = run, run = worse, most = merit, fewest_misfits = misfits;
+        }
+    }
+    return best;
+}
+
 static struct row_span repeat_of(const struct run *run, size_t repeat) {
     return span_of(run->members.items + repeat * run->pattern.count, run->pattern.count);
 }
 
 // Microbatches and generated tokens repeat too, but each has the model's layers inside it.
 static bool repeats_passes(struct sequence sequence, const struct run *run) {
-    enum { FEWEST_LAYERS = 6, FEWEST_KERNELS = 4 };
+    enum { FEWEST_KERNELS = 4 };
     struct row_span middle = repeat_of(run, run->repeats / 2);
     struct sequence pass = part_of(sequence, middle.first, middle.end);
     SCOPED(run_free) struct run inner = best_run(pass);
