@@ -244,7 +244,7 @@ class Recorder(Writer):
         start += 20_000 * aside  # by then the next product runs
         self.gpu_free = self.gpu_free if aside else start + length
         stream, ids = SIDE_STREAM if aside else COMPUTE_STREAM, (0, self.correlation)
-        blocks = launch.inputs[0][0]
+        blocks = 1056 * launch.inputs[0][0]  # whole waves, and more with the batch
         members = f'"grid": [{blocks}, 1, 1], "block": [256, 1, 1]'
         self.on_gpu("kernel", launch.kernel, stream, (start, start + length), ids, members)
         self.answers.steps[-1].launches += 1

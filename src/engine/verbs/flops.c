@@ -20,7 +20,8 @@ const struct verb flops_verb = {
         "matrix products, convolutions and attention, and gives bandwidth for elementwise, "
         "reduction and normalization operators.\n"
         "A step's MFU (model FLOPs utilization) is the share of its time that its arithmetic would "
-        "take at the peak. The trace must be recorded with record_shapes=True.",
+        "take at the peak; its share of the peak bandwidth stands beside that. The trace must be "
+        "recorded with record_shapes=True, and graph replays need --origins.",
     .examples = "gpuscope flops trace.json.gz\n"
                 "gpuscope flops trace.json.gz --peak-flops 165T --peak-bandwidth 1008G",
     .options = options,
