@@ -97,6 +97,13 @@ def test_origins_in_the_folder_are_used_and_saved(tmp_path):
         assert ask(verb, tmp_path / "saved.gpuscope")["tables"] == ask(verb, folder)["tables"]
 
 
+def test_the_cache_keeps_answers_with_and_without_origins_apart(tmp_path):
+    path, _ = serve(tmp_path)
+    for options in ([], ["--origins", captures(tmp_path)], []):
+        cached = ask("summary", path, *options, env={"GPUSCOPE_CACHE_FROM_BYTES": 0})
+        assert cached == ask("summary", path, *options, "--no-cache")
+
+
 def test_each_rank_of_a_job_gets_the_origins(tmp_path):
     for rank in range(2):
         path, answers = serve(tmp_path, f"rank{rank}.json")
