@@ -80,7 +80,6 @@ static bool take_from_files(const struct request *request, word_list paths, bool
     SCOPED(profile_free) struct profile sources = {0};
     if (!load_sources(request, paths, were_named, parts, profile, &sources, error))
         return error_prefix(error, "--origins");
-    profile->cache_key = 0; // what is derived now depends on other files too
     struct origin_tally tally = find_graph_origins(profile, &sources);
     const char *name = were_named ? paths.items[0] : "the graph captures beside it";
     note_tally(profile, tally,

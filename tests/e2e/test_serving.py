@@ -177,6 +177,26 @@ def test_a_collective_is_hidden_or_exposed(tmp_path, all_reduce):
     assert (collective["exposed_ns"], collective["hidden_ns"]) == (exposed, total - exposed)
 
 
+def test_the_families_of_libraries_kernels(tmp_path):
+    """Model-labelled, from what each kernel does."""
+    families = {
+        "void deep_gemm::sm90_fp8_gemm_1d2d_impl<0u, 7168u>(float*)": "GEMM",
+        "void deep_ep::intranode::notify_dispatch<8>(int const*)": "communication",
+        "void multimem_all_reduce_kernel<c10::BFloat16, 16>(P)": "communication",
+        "triton_poi_fused_all_reduce_0": "elementwise",
+        "void flashinfer::norm::FusedAddRMSNormKernel<8u, float>(float*)": "normalization",
+        "void vllm::concat_and_cache_mla_kernel<float>(float*)": "copy",
+        "void moe::dev::finalize::finalizeKernel<P>(P)": "indexing",
+        "chunk_fwd_kernel_o": "attention",
+        "aiter::fmoe_bf16_blockscaleFp8_g1u1_vs_silu_1tg_ps_32x256": "GEMM",
+        "void rope_neox<true, float>(float const*)": "elementwise",
+    }
+    scene = Scene(tmp_path / "trace.json")
+    for i, name in enumerate(families):
+        scene.kernel(name, i, i + 1)
+    assert dict(pick(rows("kernels", "kernels", scene.write()), "name family")) == families
+
+
 def test_the_report_has_families_phases_and_the_layer(tmp_path):
     path, answers = serve(tmp_path)
     page = report(tmp_path, path, "--phase", "decode")
