@@ -151,6 +151,8 @@ static void search_lane(struct finder *finder, struct lane lane) {
     for (row_id place = 0; place < finder->kernels.count; place++)
         if (is_in_lane(finder->selection->profile, &lane, finder->kernels.items[place]))
             vec_push(&lane.places, place);
+    if (lane.places.count == 0)
+        return;
     const run_list *runs = runs_of(finder, &lane);
     VEC_EACH(run, runs)
         measure_run(finder, &lane, run);

@@ -137,8 +137,9 @@ static struct run cut_into_repeats(struct sequence sequence, const struct alignm
                 best = merit, best_first = first, best_end = end;
         }
     }
-    struct run run = {.repeats = (best_end - best_first) / period};
+    struct run run = {0};
     for (size_t place = best_first; place < best_end; place++) {
+        run.repeats += (place - best_first) % period == 0;
         if (place < best_first + period)
             vec_push(&run.pattern, aligned->pattern[place]);
         vec_push(&run.members, aligned->member[place]);
