@@ -129,8 +129,9 @@ static void list_children(struct listing *listing, string_id parent, int64_t dep
         table_int(table, total->launches);
         table_int(table, total->self_kernel);
         table_int(table, total->backward ? total->backward : UNKNOWN);
-        table_int(table, path ? total->calls : UNKNOWN);
-        table_int(table, path ? total->cpu : UNKNOWN);
+        bool was_called = path && total->calls > 0; // not so if a graph only replays its kernels
+        table_int(table, was_called ? total->calls : UNKNOWN);
+        table_int(table, was_called ? total->cpu : UNKNOWN);
         table_bar(table, share, BAR_WIDTH);
         if (path)
             list_children(listing, pool_find(&listing->paths, path, strlen(path)), depth + 1);
