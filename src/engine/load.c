@@ -1,6 +1,7 @@
 #include "engine/load.h"
 
 #include "engine/job.h"
+#include "engine/origins.h"
 #include "engine/verb.h"
 #include "model/schema.h"
 
@@ -14,6 +15,8 @@ bool load_listed(struct capture_list *list, const struct request *request, unsig
         return false;
     profile_absorb(profile, &loaded);
     profile_index(profile);
+    if (!add_origins(request, list->origins, parts, profile, error))
+        return false;
     if (request->filter.ranks.count && groups_as_added(&names, kernel_name).count) {
         reduce_kernel_names(profile, &names);
         shorten_kernel_names(&names);

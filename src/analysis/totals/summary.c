@@ -3,6 +3,7 @@
 #include "analysis/advice/findings.h"
 #include "analysis/aggregate/cells.h"
 #include "analysis/aggregate/once.h"
+#include "analysis/timeline/phases.h"
 #include "base/parallel.h"
 #include "link/time_split.h"
 
@@ -68,6 +69,7 @@ struct halves {
 static void reduce_totals(const struct selection *selection, struct aggregate *aggregate) {
     reduce_devices(selection, aggregate);
     reduce_for_straggler(selection, aggregate);
+    reduce_phases(selection, aggregate);
     reduce_kernels(selection, KERNELS_BY_NAME, aggregate);
     reduce_ops(selection, false, aggregate);
 }
@@ -93,6 +95,7 @@ void reduce_summary(const struct selection *selection, unsigned threads,
 void conclude_summary(struct aggregate *aggregate, struct result *result) {
     conclude_recorded(aggregate, result);
     conclude_devices(aggregate, result);
+    conclude_phases(aggregate, result);
     conclude_top_kernels(aggregate, TOP_ROWS, result);
     conclude_ops(aggregate, TOP_ROWS, result);
     SCOPED(findings_free) struct findings findings;
