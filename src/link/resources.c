@@ -13,11 +13,18 @@ bool *find_repeated_resources(const struct profile *profile) {
     for (row_id row = 0; row < resources->count; row++) {
 #define KEY_FIELD(name) resources->name[row],
         const int64_t key[] = {resources->name[row], resources->architecture[row],
-                               RESOURCE_FIELDS(KEY_FIELD)};
+                               RESOURCE_FIELDS(KEY_FIELD) CUBIN_FIELDS(KEY_FIELD)};
         size_t known = seen.entries.count;
         repeated[row] = pool_intern(&seen, key, sizeof key) <= known;
     }
     return repeated;
+}
+
+struct footprint resource_footprint(const struct profile *profile, row_id row) {
+    const struct resources *is = &profile->resources;
+    return (struct footprint){max_i64(is->registers[row], is->vgpr_count[row]),
+                              max_i64(is->shared_bytes[row], is->group_segment_fixed_size[row]),
+                              max_i64(is->local_bytes[row], is->private_segment_fixed_size[row])};
 }
 
 // Kernels by each way of spelling them.
@@ -75,14 +82,42 @@ static bool *find_translated_kernels(const struct profile *profile) {
     return translated;
 }
 
-static bool suits_devices(const struct profile *profile, string_id architecture) {
+// From 1, and higher the closer. A cubin also runs on later chips of its generation.
+static long fit_to_device(const char *built_for, const char *device) {
+    if (!starts_with(built_for, "sm_") || !starts_with(device, "sm_"))
+        return equals(built_for, device);
+    long built = strtol(built_for + 3, NULL, 10), has = strtol(device + 3, NULL, 10);
+    bool is_for_one_chip = ends_with(built_for, "a");
+    return built / 10 == has / 10 && (is_for_one_chip ? built == has : built <= has)
+               ? 1 + 2 * (built % 10) + is_for_one_chip
+               : 0;
+}
+
+// 0 if no device of the capture could run it.
+static long fit_to_devices(const struct profile *profile, row_id resource) {
+    const char *architecture = text_of(profile, profile->resources.architecture[resource]);
     bool any_is_known = false;
-    for (row_id device = 0; device < profile->devices.count; device++) {
-        if (profile->devices.architecture[device] == architecture)
-            return true;
-        any_is_known |= profile->devices.architecture[device] != NO_STRING;
+    long best = 0;
+    for (row_id row = 0; architecture && row < profile->devices.count; row++) {
+        const char *device = text_of(profile, profile->devices.architecture[row]);
+        best = max_i64(best, device ? fit_to_device(architecture, device) : 0);
+        any_is_known |= device != NULL;
     }
-    return !any_is_known || !architecture || ends_with(text_of(profile, architecture), "generic");
+    return best ?: !any_is_known || ends_with(architecture, "generic");
+}
+
+// Of a kernel's builds, the driver takes the closest.
+static void keep_closest_builds(struct profile *profile) {
+    struct resources *resources = &profile->resources;
+    OWNED int64_t *best = NEW(int64_t, profile->kernels.count);
+    for (row_id row = 0; row < resources->count; row++)
+        if (resources->kernel[row] != NO_ROW)
+            best[resources->kernel[row]] =
+                max_i64(best[resources->kernel[row]], fit_to_devices(profile, row));
+    for (row_id row = 0; row < resources->count; row++)
+        if (resources->kernel[row] != NO_ROW &&
+            fit_to_devices(profile, row) < best[resources->kernel[row]])
+            resources->kernel[row] = NO_ROW;
 }
 
 void join_resources(struct profile *profile) {
@@ -101,8 +136,7 @@ void join_resources(struct profile *profile) {
             index_kernel(&index, text_of(profile, profile->kernels.name[kernel]), kernel);
     for (int exactly = 1; exactly >= 0; exactly--) {
         for (row_id row = 0; row < resources->count; row++) {
-            if (repeated[row] || resources->kernel[row] != NO_ROW ||
-                !suits_devices(profile, resources->architecture[row]))
+            if (repeated[row] || resources->kernel[row] != NO_ROW || !fit_to_devices(profile, row))
                 continue;
             text_truncate(&name, 0);
             kernel_whole_name(&name, text_of(profile, resources->name[row]));
@@ -113,6 +147,7 @@ void join_resources(struct profile *profile) {
             has_exact_row[kernel] = exactly;
         }
     }
+    keep_closest_builds(profile);
     pool_free(&index.keys);
     map_free(&index.by_name);
     map_free(&index.by_spelling);

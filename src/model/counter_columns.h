@@ -34,7 +34,8 @@ enum gain_scope { GAIN_UNKNOWN, GAIN_OF_UNIT, GAIN_OF_KERNEL };
     INT(duration)             /* under the collector, which may replay it */                       \
     LINK(kernel, kernels)     /* derived: a timeline's where it joins one, else its own */         \
     ENUM(join)                /* derived: enum join_kind */                                        \
-    LINK(work, work)          /* derived: its stand-in, while no source has work of its own */
+        LINK(work, work)        /* derived: its stand-in, while no source has work of its own */       \
+    LINK(function, functions)
 
 // The annotations that were open at a launch. Ordered by launch, then outermost first.
 #define MEASURED_REGION_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                       \
@@ -72,10 +73,38 @@ enum gain_scope { GAIN_UNKNOWN, GAIN_OF_UNIT, GAIN_OF_KERNEL };
     ENUM(scope)               /* enum gain_scope */                                                \
     REAL(gain)                /* the percentage of time that it promises to save */
 
+// The machine code of a measured kernel, or of a function that it may call. This set and the next
+// two come with PART_INSTANCES. Those of one module stand together.
+#define FUNCTION_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                              \
+    LINK(source, sources)                                                                          \
+    INT(module)             /* equal, within a source, for those that were compiled together */    \
+    TEXT(symbol)                                                                                   \
+    TEXT(architecture)                                                                             \
+    INT(address)            /* where the driver put it */                                          \
+    INT(spill_instructions) /* where the compiler marked them */                                   \
+    TEXT(code)              /* in hexadecimal */
+
+// The source line of a run of instructions. Ordered by function.
+#define CODE_LINE_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                             \
+    LINK(function, functions)                                                                      \
+    INT(offset)                                                                                    \
+    INT(bytes)               /* 0 for a row that only serves as a caller */                        \
+    TEXT(file)                                                                                     \
+    INT(line)                                                                                      \
+    TEXT(inlined)            /* the function that the line is in, if that was inlined */           \
+    LINK(caller, code_lines) /* then the earlier row where it is called */
+
+// Source code that a capture holds.
+#define SOURCE_FILE_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                           \
+    LINK(source, sources) TEXT(path) TEXT(text)
+
 #define COUNTER_SETS(SET)                                                                          \
     SET(measured, MEASURED_COLUMNS)                                                                \
     SET(measured_regions, MEASURED_REGION_COLUMNS)                                                 \
     SET(counters, COUNTER_COLUMNS)                                                                 \
     SET(counter_instances, COUNTER_INSTANCE_COLUMNS)                                               \
-    SET(rule_results, RULE_RESULT_COLUMNS)
+    SET(rule_results, RULE_RESULT_COLUMNS)                                                         \
+    SET(functions, FUNCTION_COLUMNS)                                                               \
+    SET(code_lines, CODE_LINE_COLUMNS)                                                             \
+    SET(source_files, SOURCE_FILE_COLUMNS)
 // clang-format on

@@ -6,6 +6,9 @@
 // The rows that link to `target`, in a set that is ordered by that link.
 struct row_span rows_linking_to(const row_id *links, size_t count, row_id target);
 
+// The one list that is no series and yet comes with PART_COUNTERS: executions by opcode.
+#define OPCODE_COUNTS "sass__inst_executed_per_opcode_with_modifier_all"
+
 // The counters of one row of `measured`.
 struct readings {
     const struct profile *profile;

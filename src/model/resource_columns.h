@@ -7,7 +7,11 @@ enum serializing { SERIALIZING_UNSTATED, SERIALIZING_NO, SERIALIZING_YES };
 
 // clang-format off
 
-// What a code object says of a kernel, under its own field names.
+// What a cubin says of a kernel. link/resources.h gives the same of any vendor's.
+#define CUBIN_FIELDS(FIELD)                                                                        \
+    FIELD(registers) FIELD(shared_bytes) FIELD(local_bytes) FIELD(spill_instructions)
+
+// What an AMD code object says of a kernel, under its own field names.
 #define RESOURCE_FIELDS(FIELD)                                                                     \
     FIELD(wavefront_size)                                                                          \
     FIELD(vgpr_count)         /* with the accumulation registers, where they share one file */     \
@@ -24,9 +28,10 @@ enum serializing { SERIALIZING_UNSTATED, SERIALIZING_NO, SERIALIZING_YES };
 #define RESOURCE_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                              \
     LINK(source, sources)                                                                          \
     TEXT(name)                /* as recorded */                                                    \
-    TEXT(architecture)        /* gfx942 */                                                         \
+    TEXT(architecture)        /* gfx942, sm_90a */                                                         \
     RESOURCE_FIELDS(INT)                                                                           \
-    LINK(kernel, kernels)     /* derived; see join_resources */
+    LINK(kernel, kernels)     /* derived; see join_resources */                                        \
+    CUBIN_FIELDS(INT)
 
 // One pass of the host through a named stage. It has no start time.
 #define STAGE_SAMPLE_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                          \

@@ -99,7 +99,7 @@ static void add_stalls(const struct readings *readings, struct result *result) {
     struct table *table =
         result_table(result, "stalls", "Stalls, as a share of warp time", columns);
     for (size_t i = 0, count = top_stalls(readings, stalls, MOST_STALLS); i < count; i++) {
-        table_text(table, stalls[i].reason);
+        table_borrowed_text(table, stall_reason_name(stalls[i].reason));
         table_real(table, stalls[i].percent);
         table_bar(table, stalls[i].percent, BAR_WIDTH);
         table_borrowed_text(table, stalls[i].meaning);

@@ -22,25 +22,39 @@ void table_compiled(struct table *table, const struct profile *profile, row_id r
     table_int(table, resources->group_segment_fixed_size[row]);
     table_int(table, resources->private_segment_fixed_size[row]);
     table_int(table, resources->max_flat_workgroup_size[row]);
-    if (resources->vgpr_spill_count[row] == UNKNOWN && resources->sgpr_spill_count[row] == UNKNOWN)
+    if (resources->vgpr_spill_count[row] == UNKNOWN &&
+        resources->sgpr_spill_count[row] == UNKNOWN &&
+        resources->spill_instructions[row] == UNKNOWN)
         table_null(table);
     else
         table_bool(table, resource_spills(profile, row));
+    struct footprint footprint = resource_footprint(profile, row);
+    table_int(table, footprint.registers);
+    table_int(table, footprint.shared_bytes);
+    table_int(table, footprint.local_bytes);
+    table_int(table, resources->registers[row]); // text has AMD's under their own names
+    table_int(table, resources->shared_bytes[row]);
+    table_int(table, resources->local_bytes[row]);
 }
 
 void note_spills(struct result *result, const struct profile *profile, row_id row,
                  const char *kernel) {
     const struct resources *resources = &profile->resources;
     const char *architecture = text_of(profile, resources->architecture[row]);
-    bool vectors = resources->vgpr_spill_count[row] > 0;
-    int64_t count = vectors ? resources->vgpr_spill_count[row] : resources->sgpr_spill_count[row];
-    result_note(result, "%s spills %s %s%s%s: %s.", kernel, show_count(count).text,
-                vectors ? plural(count, "VGPR", "VGPRs") : plural(count, "SGPR", "SGPRs"),
-                architecture ? " on " : "", architecture ? architecture : "",
-                vectors
-                    ? "keep fewer values live, or allow it more registers with smaller launch "
-                      "bounds"
-                    : "these go to vector registers, which costs little unless those are short");
+    int64_t instructions = resources->spill_instructions[row],
+            vectors = resources->vgpr_spill_count[row];
+    bool are_scalars = instructions <= 0 && vectors <= 0;
+    int64_t count = are_scalars ? resources->sgpr_spill_count[row] : max_i64(instructions, vectors);
+    result_note(
+        result, "%s spills %s%s %s%s%s%s: %s.", kernel, instructions > 0 ? "with " : "",
+        show_count(count).text,
+        instructions > 0 ? "instruction"
+        : are_scalars    ? "SGPR"
+                         : "VGPR",
+        plural(count, "", "s"), architecture ? " on " : "", architecture ? architecture : "",
+        are_scalars
+            ? "these go to vector registers, which costs little unless those are short"
+            : "keep fewer values live, or allow it more registers with smaller launch bounds");
 }
 
 // The distinct kernels of the resources, which beside a capture need not have run.
@@ -88,13 +102,15 @@ static bool match_any(const struct compiled_names *names, const word_list *patte
     return true;
 }
 
-// The worst spills first, then the most registers.
+// The worst spills first, then the largest stacks, then the most registers.
 static row_id *rank_resources(const struct resources *resources) {
     enum { FIELD_BITS = 20, FIELD_LIMIT = (1 << FIELD_BITS) - 1 };
     OWNED int64_t *weight = NEW(int64_t, resources->count);
     for (row_id row = 0; row < resources->count; row++) {
-        const int64_t fields[] = {resources->vgpr_spill_count[row],
-                                  resources->sgpr_spill_count[row], resources->vgpr_count[row]};
+        const int64_t fields[] = {
+            max_i64(resources->vgpr_spill_count[row], resources->spill_instructions[row]),
+            max_i64(resources->sgpr_spill_count[row], resources->local_bytes[row]),
+            max_i64(resources->vgpr_count[row], resources->registers[row])};
         for (size_t i = 0; i < COUNT_OF(fields); i++)
             weight[row] = weight[row] << FIELD_BITS | min_i64(max_i64(fields[i], 0), FIELD_LIMIT);
     }
@@ -135,25 +151,34 @@ bool analyze_resources(const struct selection *selection, struct result *result,
     OWNED row_id *order = rank_resources(&profile->resources);
     struct table *table = result_table(result, "kernels", NULL, columns);
     int64_t spilling = 0;
+    bool has_waves = false, has_stack = false;
     for (row_id i = 0; i < profile->resources.count; i++) {
         row_id row = order[i], name = names.of_row[row] - 1;
         if (repeated[row] || ignored[name] || (selection->filter->kernels.count && !wanted[name]))
             continue;
         add_kernel_row(table, profile, row, &names.candidates[name]);
+        has_waves |= resource_has_waves(profile, row);
+        has_stack |= profile->resources.local_bytes[row] > 0;
         if (resource_spills(profile, row) && spilling++ < SPILLS_WITH_NOTES)
             note_spills(result, profile, row, names.candidates[name].alias);
     }
     if (spilling > 0)
         result_note(result, "* marks kernels that spill registers: %s of %s.",
                     show_count(spilling).text, show_count((int64_t)table_rows(table)).text);
-    if (table_rows(table) > 0)
+    if (has_stack)
+        result_note(result,
+                    "Local memory is a thread's stack. It holds arrays and calls too, and only "
+                    "recent compilers mark the spills in it; `nvcc -Xptxas -v` counts them.");
+    if (has_waves)
         result_note(result, "Waves per SIMD are predicted, for each kernel's largest workgroup and "
                             "without dynamic LDS.");
-    else if (profile->resources.count > 0)
+    if (profile->resources.count == 0)
+        result_note(
+            result,
+            "There are no compiled kernels here. Name a CUDA or HIP program or library, a cubin, a "
+            "fatbin, an AMD code object, an offload bundle, or `llvm-readobj --notes` text.");
+    else if (table_rows(table) == 0)
         result_note(result, "No kernel passes the filters.");
-    else
-        result_note(result, "There are no compiled kernels here. Name an AMD code object, an "
-                            "offload bundle, a HIP program, or `llvm-readobj --notes` text.");
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "analysis/kernel/wave_limits.h"
 #include "base/number.h"
 #include "base/sort.h"
+#include "link/resources.h"
 
 // Launches that ask for the same, whatever their grid.
 struct wave_case {
@@ -29,7 +30,10 @@ bool profile_runs_waves(const struct profile *profile) {
     for (row_id config = 0; config < profile->configs.count; config++)
         if (profile->configs.scalar_registers[config] != UNKNOWN)
             return true;
-    return profile->resources.count > 0 || profile->launch_setups.count > 0;
+    for (row_id row = 0; row < profile->resources.count; row++)
+        if (resource_has_waves(profile, row))
+            return true;
+    return profile->launch_setups.count > 0;
 }
 
 static void chain_resources(struct wave_cases *cases) {
@@ -39,7 +43,7 @@ static void chain_resources(struct wave_cases *cases) {
     cases->next_resource = allocate(resources->count, sizeof(row_id));
     memset(cases->first_resource, 0xFF, kernel_count * sizeof(row_id));
     for (row_id row = resources->count; row-- > 0;) {
-        if (resources->kernel[row] == NO_ROW)
+        if (resources->kernel[row] == NO_ROW || !resource_has_waves(cases->profile, row))
             continue;
         cases->next_resource[row] = cases->first_resource[resources->kernel[row]];
         cases->first_resource[resources->kernel[row]] = row;

@@ -58,7 +58,7 @@ static bool read_plain(struct profile *profile, struct bytes bundle, size_t *use
     return true;
 }
 
-// Each gives the bytes of `data` that the stream took, or 0 if it does not fill `out` exactly.
+// As inflate_zstd.
 static size_t inflate_zlib(struct bytes data, char *out, size_t length) {
     uLongf made = length;
     uLong taken = data.length;
@@ -66,7 +66,7 @@ static size_t inflate_zlib(struct bytes data, char *out, size_t length) {
     return status == Z_OK && made == length ? taken : 0;
 }
 
-static size_t inflate_zstd(struct bytes data, char *out, size_t length) {
+size_t inflate_zstd(struct bytes data, char *out, size_t length) {
     size_t taken = ZSTD_findFrameCompressedSize(data.start, data.length);
     return !ZSTD_isError(taken) && ZSTD_decompress(out, length, data.start, taken) == length ? taken
                                                                                              : 0;
@@ -75,7 +75,7 @@ static size_t inflate_zstd(struct bytes data, char *out, size_t length) {
 static bool read_compressed(struct profile *profile, struct bytes bundle, size_t *used,
                             struct error *error) {
     enum { VERSION = 4, METHOD = 6, SIZES = 8, HASH_BYTES = 8, NEWEST = 3 };
-    enum { ZLIB, ZSTD, BEST_RATIO = 1 << 15 }; // neither method packs any tighter
+    enum { ZLIB, ZSTD };
     uint64_t version = bytes_number(bundle, VERSION, 2), method = bytes_number(bundle, METHOD, 2);
     if (method == UINT64_MAX)
         return cut_off(error);

@@ -1,4 +1,5 @@
-// AMD code objects, and the containers that hold them. All add rows to the profile's `resources`.
+// AMD code objects and NVIDIA cubins, and the containers that hold them. All add rows to the
+// profile's `resources`.
 #pragma once
 
 #include "base/error.h"
@@ -20,12 +21,35 @@ bool read_metadata_note(struct profile *profile, struct bytes note, struct error
 
 bool is_code_object(struct bytes file);
 bool read_code_object(struct profile *profile, struct bytes file, struct error *error);
-// The section of a host program (ELF or Windows) that holds its bundles; of no length if none.
-struct bytes find_embedded_bundles(struct bytes file);
+// The sections of a host program (ELF or Windows) that hold its GPU code; of no length if absent.
+struct embedded_code {
+    struct bytes bundles, fatbins;
+};
+struct embedded_code find_embedded_code(struct bytes file);
+
+// NULL unless it is a little-endian ELF file, which must be aligned to 8 bytes.
+struct Elf *open_elf(struct bytes file);
+void close_elf(struct Elf **elf);
 
 bool is_bundle(struct bytes file);
 // One or more offload bundles, each plain or compressed, with padding between them.
 bool read_bundles(struct profile *profile, struct bytes bundles, struct error *error);
+
+// libelf, msgpack-c and the decompressors fail for lack of memory as they do for damage. Clear
+// errno before them, and pass their outcome through this.
+bool unless_starved(bool done);
+
+bool is_cubin(struct bytes file);
+bool read_cubin(struct profile *profile, struct bytes file, struct error *error);
+
+bool is_fatbin(struct bytes file);
+// One or more fatbins, with padding between them.
+bool read_fatbins(struct profile *profile, struct bytes fatbins, struct error *error);
+
+// Gives the bytes of `data` that the frame took, or 0 if it does not fill `out` exactly.
+size_t inflate_zstd(struct bytes data, char *out, size_t length);
+// No method packs any tighter, so a larger length is damage, and is not allocated.
+enum { BEST_RATIO = 1 << 15 };
 
 static inline bool bytes_start_with(struct bytes bytes, const char *magic) {
     return bytes.length >= strlen(magic) && memcmp(bytes.start, magic, strlen(magic)) == 0;
@@ -47,4 +71,11 @@ static inline uint64_t bytes_number(struct bytes bytes, uint64_t offset, size_t 
         return UINT64_MAX;
     memcpy(&number, bytes.start, size);
     return number;
+}
+
+// The text that starts at an offset, or NULL if it does not end inside.
+static inline const char *bytes_string(struct bytes bytes, uint64_t offset) {
+    return offset < bytes.length && memchr(bytes.start + offset, '\0', bytes.length - offset)
+               ? bytes.start + offset
+               : NULL;
 }

@@ -1,16 +1,17 @@
-// ELF and Windows files: a code object's notes, and the section where a program keeps its bundles.
+// ELF and Windows files: a code object's notes, and the sections where a program keeps its GPU
+// code.
 #include <gelf.h>
 
 #include "read/code_object/code_object.h"
 
 enum { NOTE_METADATA_V2 = 10, NOTE_METADATA = 32 };
 
-static void close_elf(Elf **elf) {
+void close_elf(Elf **elf) {
     elf_end(*elf);
 }
 
 // libelf does not write to a little-endian image, and others never get here.
-static Elf *open_elf(struct bytes file) {
+Elf *open_elf(struct bytes file) {
     if (!bytes_start_with(file, ELFMAG) || bytes_number(file, EI_DATA, 1) != ELFDATA2LSB)
         return NULL;
     elf_version(EV_CURRENT);
@@ -93,8 +94,14 @@ static struct bytes find_windows_section(struct bytes file, const char *wanted) 
     return found;
 }
 
-// Windows keeps eight letters of a section's name.
-struct bytes find_embedded_bundles(struct bytes file) {
-    return bytes_start_with(file, "MZ") ? find_windows_section(file, ".hip_fat")
-                                        : find_elf_section(file, ".hip_fatbin");
+// Windows keeps eight letters of a section's name. An object that is compiled for separate linking
+// has its fatbin under another name.
+struct embedded_code find_embedded_code(struct bytes file) {
+    if (bytes_start_with(file, "MZ"))
+        return (struct embedded_code){find_windows_section(file, ".hip_fat"),
+                                      find_windows_section(file, ".nv_fatb")};
+    struct bytes fatbins = find_elf_section(file, ".nv_fatbin");
+    return (struct embedded_code){find_elf_section(file, ".hip_fatbin"),
+                                  fatbins.length ? fatbins
+                                                 : find_elf_section(file, "__nv_relfatbin")};
 }

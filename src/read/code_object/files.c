@@ -1,4 +1,4 @@
-// Which files hold code objects: they themselves, bundles, and HIP programs and libraries.
+// Which files hold code objects: they themselves, bundles, fatbins, programs and libraries.
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -26,8 +26,7 @@ static void unmap(struct bytes *file) {
         munmap((void *)file->start, file->length);
 }
 
-// libelf, msgpack-c and the decompressors fail for lack of memory as they do for damage.
-static bool unless_starved(bool done) {
+bool unless_starved(bool done) {
     if (!done && errno == ENOMEM)
         out_of_memory();
     return done;
@@ -35,25 +34,30 @@ static bool unless_starved(bool done) {
 
 static bool recognize(struct input *input) {
     struct bytes head = {input->head, input->head_length};
-    if (is_code_object(head) || is_bundle(head))
+    if (is_code_object(head) || is_bundle(head) || is_cubin(head) || is_fatbin(head))
         return true;
     if (bytes_start_with(head, "MZ"))
-        return input_mentions(input, ".hip_fat");
+        return input_mentions(input, ".hip_fat") || input_mentions(input, ".nv_fatb");
     if (!bytes_start_with(head, ELFMAG))
         return false;
     SCOPED(unmap) struct bytes file = map_input(input);
     errno = 0;
-    return file.length > 0 ? unless_starved(find_embedded_bundles(file).length > 0)
+    struct embedded_code code = find_embedded_code(file);
+    return file.length > 0 ? unless_starved(code.bundles.length + code.fatbins.length > 0)
                            : !input->in_folder;
 }
 
 static bool read_bytes(struct profile *profile, struct bytes file, struct error *error) {
     if (is_code_object(file))
         return read_code_object(profile, file, error);
-    struct bytes bundles = is_bundle(file) ? file : find_embedded_bundles(file);
-    if (bundles.length == 0)
-        return error_set(error, "this program holds no AMD GPU code, or is cut off");
-    return read_bundles(profile, bundles, error);
+    if (is_cubin(file))
+        return read_cubin(profile, file, error);
+    struct embedded_code code = is_bundle(file)   ? (struct embedded_code){.bundles = file}
+                                : is_fatbin(file) ? (struct embedded_code){.fatbins = file}
+                                                  : find_embedded_code(file);
+    if (code.bundles.length + code.fatbins.length == 0)
+        return error_set(error, "this program holds no GPU code, or is cut off");
+    return read_bundles(profile, code.bundles, error) && read_fatbins(profile, code.fatbins, error);
 }
 
 static bool read_file(struct input *input, const struct read_options *options,
@@ -62,6 +66,8 @@ static bool read_file(struct input *input, const struct read_options *options,
     SCOPED(unmap) struct bytes mapped = map_input(input);
     const struct text *whole = mapped.length > 0 ? NULL : input_whole(input);
     struct bytes file = whole ? (struct bytes){whole->bytes, whole->length} : mapped;
+    if (is_cubin(file) || is_fatbin(file) || find_embedded_code(file).fatbins.length)
+        profile->sources.format[0] = profile_string(profile, "NVIDIA code object");
     errno = 0;
     return unless_starved(read_bytes(profile, file, error));
 }

@@ -3,6 +3,8 @@
 #include "read/ncu/report.h"
 
 #include "base/number.h"
+#include "codec/stream_layer.h"
+#include "model/readings.h"
 #include "read/format.h"
 
 enum { KNOWN_VERSION = 7, LENGTH_BYTES = 4, LONGEST_HEADER = 64 << 20, PIECE_BYTES = 1 << 18 };
@@ -39,6 +41,7 @@ struct reader {
 static void reader_free(struct reader *reader) {
     launches_free(&reader->report.launches);
     vec_free(&reader->report.names);
+    modules_free(&reader->report);
     text_free(&reader->message);
 }
 
@@ -133,6 +136,7 @@ static void read_names(struct report *report, struct wire table) {
         const char *text = name.name ? text_of(profile, name.name) : "";
         name.describes_launch = describes_launch(text);
         name.describes_sampling = starts_with(text, "profiler__");
+        name.counts_opcodes = equals(text, OPCODE_COUNTS);
         text_truncate(&unit, 0);
         if (report->parts & PART_COUNTERS)
             add_metric_unit(&unit, text);
@@ -177,10 +181,13 @@ static bool read_entry(struct reader *reader, size_t kind, uint64_t *bytes_left)
     if ((uint64_t)length + LENGTH_BYTES > *bytes_left)
         return fail_at(reader, start, "an entry's length is larger than its block");
     *bytes_left -= (uint64_t)length + LENGTH_BYTES;
-    if (!take_bytes(reader, length, kind != CODE_ENTRIES))
+    bool is_wanted = kind != CODE_ENTRIES || reader->report.parts & PART_INSTANCES;
+    if (!take_bytes(reader, length, is_wanted))
         return false;
     if (kind != CODE_ENTRIES)
         read_result(&reader->report, kind - FIRST_RESULT_ENTRIES, taken_message(reader));
+    else if (is_wanted)
+        read_module(&reader->report, taken_message(reader));
     return !reader->is_malformed ||
            fail_at(reader, start, "a result has a wrong length, or invalid contents");
 }
@@ -268,6 +275,7 @@ static bool read_report(struct input *input, const struct read_options *options,
                  show_count((int64_t)reader.offset).text, show_count(launches).text,
                  plural(launches, "launch", "launches"));
     name_counters(&reader.report);
+    finish_modules(&reader.report);
     finish_launches(&reader.report.launches, options->parts);
     return true;
 }

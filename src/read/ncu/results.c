@@ -4,9 +4,9 @@
 // The four kinds hold the same things under different numbers; 0 is a field that a kind lacks.
 static const struct layout {
     const char *default_name;
-    uint32_t name, function, symbol, grid, block, metric, rule, nvtx, stream;
+    uint32_t name, function, symbol, grid, block, metric, rule, nvtx, stream, code;
 } layouts[] = {
-    [MEASURED_KERNEL] = {"(unnamed)", 7, 6, 5, 10, 11, .metric = 13, 19, 21, 23},
+    [MEASURED_KERNEL] = {"(unnamed)", 7, 6, 5, 10, 11, .metric = 13, 19, 21, 23, 15},
     [MEASURED_RANGE] = {"range", .metric = 4, 20, 10},
     [MEASURED_COMMAND_LIST] = {"cmdlist", 18, .metric = 4, 21, 10, 12},
     [MEASURED_GRAPH] = {"graph", .metric = 4, 22, 10, 12},
@@ -64,12 +64,14 @@ static void read_instances(struct profile *profile, row_id counter, struct wire 
     }
 }
 
-// Series cannot be placed without the sampler's lists of passes and context switches. Where the
-// name is yet to come, any list as short as those is kept.
-static bool may_describe_sampling(const struct report *report, uint64_t name, int64_t instances) {
-    enum { SHORT_LIST = 64 };
-    return name < report->names.count ? report->names.items[name].describes_sampling
-                                      : instances <= SHORT_LIST;
+// Series cannot be placed without the sampler's lists of passes and context switches, and older
+// reports count tensor operations only by opcode. Where the name is yet to come, any list as short
+// as those is kept.
+static bool may_be_always_needed(const struct report *report, uint64_t name, int64_t instances) {
+    enum { SHORT_LIST = 256 };
+    const struct metric_name *known =
+        name < report->names.count ? &report->names.items[name] : NULL;
+    return known ? known->describes_sampling || known->counts_opcodes : instances <= SHORT_LIST;
 }
 
 static void read_metric(struct report *report, row_id launch, struct wire metric) {
@@ -101,7 +103,7 @@ static void read_metric(struct report *report, row_id launch, struct wire metric
     counters->is_series[row] = is_sampled;
     if (instances > 0 && wants_all &&
         (is_sampled || report->parts & PART_INSTANCES ||
-         may_describe_sampling(report, name, instances)))
+         may_be_always_needed(report, name, instances)))
         read_instances(profile, row, metric);
 }
 
@@ -238,6 +240,8 @@ void read_result(struct report *report, enum measured_kind kind, struct wire res
             symbol = field;
         else if (field.number == layout->nvtx)
             nvtx = field;
+        else if (field.number == layout->code && report->parts & PART_INSTANCES)
+            note_module(report, launch, inner);
     }
     string_id named = wire_string(profile, name.length ? name : symbol.length ? symbol : function);
     profile->measured.name[launch] = named ? named : profile_string(profile, layout->default_name);
