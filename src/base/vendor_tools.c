@@ -23,6 +23,11 @@ char *find_nvcc(void) {
                 "/opt/nvidia/hpc_sdk/*/*/compilers/bin/nvcc");
 }
 
+char *find_nvdisasm(void) {
+    return FIND("nvdisasm", "/usr/local/cuda/bin/nvdisasm", "/usr/local/cuda-*/bin/nvdisasm",
+                "/opt/nvidia/hpc_sdk/*/*/cuda/bin/nvdisasm");
+}
+
 char *find_rocprofv3(void) {
     return FIND("rocprofv3", "/opt/rocm/bin/rocprofv3", "/opt/rocm-*/bin/rocprofv3");
 }

@@ -4,4 +4,5 @@
 char *find_nsys(void);
 char *find_ncu(void);
 char *find_nvcc(void);
+char *find_nvdisasm(void);
 char *find_rocprofv3(void);
