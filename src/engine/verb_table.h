@@ -8,7 +8,7 @@
     X(summary) X(kernels) X(ops) X(trace) X(callers) X(regions) X(stages)                          \
     X(steps) X(gaps) X(launches) X(calls) X(transfers) X(streams) X(graphs) X(memory) X(timeline)  \
     X(ranks)                                                                                       \
-    X(inspect) X(roofline) X(occupancy) X(flops) X(metrics) X(pm) X(resources)                     \
+    X(inspect) X(source) X(roofline) X(occupancy) X(flops) X(metrics) X(pm) X(resources)           \
     X(advise) X(critical_path) X(whatif) X(diff)                                                   \
     X(sql) X(export) X(save)
 // clang-format on
