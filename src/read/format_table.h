@@ -14,6 +14,7 @@
     X(proton, ROLE_LAYER)                                                                          \
     X(kineto, ROLE_RANK)                                                                           \
     X(ncu_csv, ROLE_LAYER)                                                                         \
+    X(rocprof_compute, ROLE_LAYER)                                                                 \
     X(rocm_csv, ROLE_RUN)                                                                          \
     X(readobj_notes, ROLE_BUILD)                                                                   \
     X(stage_log, ROLE_LAYER)                                                                       \

@@ -9,7 +9,7 @@ static struct lane read_lane(struct sheet *sheet) {
 }
 
 // Some files state only the product of the dimensions, which then stands as the first.
-static struct dispatch_shape read_shape(struct sheet *sheet) {
+struct dispatch_shape read_dispatch_shape(struct sheet *sheet) {
     struct dispatch_shape shape = {
         {sheet_integer(sheet, FIELD_GRID_X), 1, 1}, {sheet_integer(sheet, FIELD_WORKGROUP_X), 1, 1},
         sheet_integer(sheet, FIELD_VGPRS),          sheet_integer(sheet, FIELD_AGPRS),
@@ -75,7 +75,7 @@ static row_id parse_lane(struct sheet *sheet) {
 }
 
 static row_id parse_config(struct sheet *sheet) {
-    struct dispatch_shape shape = read_shape(sheet);
+    struct dispatch_shape shape = read_dispatch_shape(sheet);
     return rocm_config(sheet->builder, &shape);
 }
 
@@ -96,7 +96,7 @@ static row_id measured_launch(struct csv_run *run, struct sheet *sheet, int64_t 
     row_id launch = rocm_measured(&run->builder, &lane, dispatch, when, &is_new);
     if (!is_new)
         return launch;
-    struct dispatch_shape shape = read_shape(sheet);
+    struct dispatch_shape shape = read_dispatch_shape(sheet);
     string_id name = profile->measured.name[launch] = sheet_string(sheet, FIELD_NAME);
     row_id config = rocm_config(&run->builder, &shape);
     row_id work = map_get(&run->work_of_dispatch, (uint64_t)dispatch);
