@@ -29,6 +29,10 @@ static inline double number_of(int64_t integer, double real) {
     return integer == UNKNOWN ? real : (double)integer;
 }
 
+static inline double either(double value, double otherwise) {
+    return isnan(value) ? otherwise : value;
+}
+
 static inline double counter_number(const struct profile *profile, row_id counter) {
     return number_of(profile->counters.integer[counter], profile->counters.real[counter]);
 }

@@ -75,9 +75,10 @@ static void add_figures(const struct readings *readings, const struct limiter *l
     table_real(table, limiter->memory_pct);
     table_against_peak(table, rates.bandwidth, rates.peak_bandwidth, "B/s", NULL);
     table_against_peak(table, rates.flops, rates.peak_flops, "FLOP/s", rates.pipe);
-    table_real(table, reading(readings, "l1tex__t_sector_hit_rate.pct"));
-    table_real(table, fmax(reading(readings, "lts__t_sector_hit_rate.pct"),
-                           reading(readings, "derived_l2_hit_rate")));
+    struct level levels[LEVEL_COUNT];
+    measure_levels(readings, levels);
+    table_real(table, levels[LEVEL_L1].hit_pct);
+    table_real(table, levels[LEVEL_L2].hit_pct);
     table_real(table, occupancy.achieved_pct);
     table_real(table, occupancy.theoretical_pct);
     table_borrowed_text(table, occupancy.limit);

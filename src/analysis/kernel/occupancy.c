@@ -65,7 +65,8 @@ static void table_change(struct table *table, const struct profile *profile,
     struct multiprocessor multiprocessor;
     struct occupancy now, then;
     SCOPED(text_free) struct text change = {0};
-    if (multiprocessor_of(profile, row->device, &multiprocessor) &&
+    // Where the whole grid is on the GPU at once, more room adds no block.
+    if (!(view->waves <= 1) && multiprocessor_of(profile, row->device, &multiprocessor) &&
         theoretical_occupancy(&multiprocessor, &before, &now) && now.blocks == view->blocks &&
         nearest_better_config(&multiprocessor, &before, &after) &&
         theoretical_occupancy(&multiprocessor, &after, &then))
@@ -100,7 +101,7 @@ static void add_shape_row(const struct profile *profile, const struct shape_row 
     table_int(table, row->measured == NO_ROW ? UNKNOWN : (int64_t)row->measured);
     table_change(table, profile, row, &view);
     const struct cell *change = &vec_last(&table->cells) - 1;
-    if (change->kind == CELL_NULL || view.waves < 1) // more room is no use to a grid that fits
+    if (change->kind == CELL_NULL)
         return;
     table_kernel_name(changes, profile, row->kernel);
     table_int(changes, config_blocks(&config));

@@ -2,13 +2,14 @@
 
 #include "analysis/aggregate/cells.h"
 #include "analysis/kernel/limiter.h"
+#include "analysis/kernel/loads.h"
 #include "analysis/kernel/metrics.h"
 #include "analysis/kernel/rates.h"
 #include "base/number.h"
 
 struct roofline {
     const struct profile *profile;
-    struct table *kernels, *explanations;
+    struct table *kernels, *explanations, *levels;
     struct roofline_chart *chart;
     struct result *result;
     uint32_t *shapes_of_kernel;
@@ -35,6 +36,31 @@ static void add_explanation(struct roofline *roofline, const struct readings *re
     table_text(table, why.bytes);
 }
 
+static void add_levels(struct roofline *roofline, const struct readings *readings, double flops) {
+    static const enum unit units[LEVEL_COUNT] = {UNIT_L1, UNIT_L2, UNIT_DRAM};
+    struct table *table = roofline->levels;
+    struct loads loads = measure_loads(readings);
+    struct level levels[LEVEL_COUNT];
+    measure_levels(readings, levels);
+    // AMD's LDS is a unit apart from L1.
+    if (find_counter(readings, "derived_lds_busy") != NO_ROW)
+        loads.of_unit[UNIT_L1] = NAN;
+    for (enum memory_level at = 0; at < LEVEL_COUNT; at++) {
+        const struct level *level = &levels[at];
+        if (isnan(level->bandwidth) && isnan(level->hit_pct))
+            continue;
+        table_int(table, readings->launch);
+        table_kernel_name(table, roofline->profile,
+                          roofline->profile->measured.kernel[readings->launch]);
+        table_borrowed_text(table, level->name);
+        table_int(table, level->bytes >= 0 && level->bytes < 0x1p62 ? llround(level->bytes) : UNKNOWN);
+        table_real(table, level->bandwidth);
+        table_real(table, level->hit_pct);
+        table_real(table, loads.of_unit[units[at]]);
+        table_real(table, level->bandwidth > 0 && flops > 0 ? flops / level->bandwidth : NAN);
+    }
+}
+
 static void add_kernel(struct roofline *roofline, const struct measured_group *group) {
     const struct profile *profile = roofline->profile;
     struct table *table = roofline->kernels;
@@ -59,6 +85,7 @@ static void add_kernel(struct roofline *roofline, const struct measured_group *g
     table_real(table, rates.peak_bandwidth);
     table_borrowed_text(table, join_name(profile->measured.join[launch]));
     table_bool(table, false);
+    add_levels(roofline, &readings, rates.flops);
     if (limiter.bound != BOUND_UNKNOWN)
         add_explanation(roofline, &readings, &limiter);
     else if (throughputs_failed(&readings))
@@ -97,14 +124,18 @@ static void add_notes(const struct roofline *roofline, size_t groups, size_t lau
                             "shown; --launch N picks another.");
     note_kernels(result, roofline->unbound,
                  profile_runs_waves(roofline->profile)
-                     ? "no bound, which needs Nsight Compute's throughputs. On AMD GPUs, "
-                       "`rocprofv3 --pmc FETCH_SIZE` and `WRITE_SIZE` give the DRAM traffic."
+                     ? "no bound, which needs the GPU's peaks and the load of each unit. "
+                       "`rocprof-compute profile` records them; so does `rocprofv3 --pmc` with "
+                       "FETCH_SIZE, WRITE_SIZE, VALUBusy and MfmaUtil."
                      : "no measured throughputs, and so no bound; `ncu --set full` records them.");
     note_kernels(result, roofline->failed,
                  "no bound, as the passes that measure throughput failed; record again.");
     note_kernels(result, roofline->uncounted,
-                 "no point on the roofline, which needs operation counts and peaks; "
-                 "`ncu --set roofline` records them.");
+                 profile_runs_waves(roofline->profile)
+                     ? "no point on the roofline, which needs operation counts and peaks; "
+                       "`rocprof-compute profile` records them."
+                     : "no point on the roofline, which needs operation counts and peaks; "
+                       "`ncu --set roofline` records them.");
     note_kernels(result, roofline->lacking_tensor_counts,
                  "no point on the roofline, as tensor operations were not counted; `ncu --section "
                  "SpeedOfLight_HierarchicalTensorRooflineChart` records them.");
@@ -137,6 +168,16 @@ void analyze_roofline(const struct profile *profile, const row_list *launches,
     };
     static const struct column explanation_columns[] = {
         {"launch", COLUMN_ID, DATA_ONLY}, {"verdict", COLUMN_TEXT}, {"why", COLUMN_TEXT}};
+    static const struct column level_columns[] = {
+        {"launch", COLUMN_ID},
+        KERNEL_NAME_COLUMNS,
+        {"level", COLUMN_TEXT, NEVER_CUT},
+        {"traffic_bytes", COLUMN_BYTES},
+        {"bytes_per_s", COLUMN_REAL, OPTIONAL, "rate", "B/s"},
+        {"hit_pct", COLUMN_PERCENT, 0, "hits"},
+        {"busy_pct", COLUMN_PERCENT},
+        {"flops_per_byte", COLUMN_REAL, OPTIONAL | SPARSE, "FLOP/B"},
+    };
     size_t count;
     OWNED struct measured_group *groups = group_measured(profile, launches, &count);
     OWNED uint32_t *shapes = NEW(uint32_t, profile->kernels.count);
@@ -145,6 +186,8 @@ void analyze_roofline(const struct profile *profile, const row_list *launches,
     roofline.explanations = result_table(result, "explanations", NULL, explanation_columns);
     roofline.explanations->layout = LAYOUT_PROSE;
     roofline.explanations->text_limit = 8;
+    roofline.levels = result_table(result, "levels", "Traffic at each level of memory", level_columns);
+    roofline.levels->text_limit = 4 * LEVEL_COUNT;
     for (size_t i = 0; i < count; i++)
         shapes[profile->measured.kernel[groups[i].typical]]++;
     for (size_t i = 0; i < count; i++)

@@ -1,7 +1,8 @@
-// ROCm's counters, and the L2 hit rate and bandwidth that follow from them.
+// ROCm's counters, and the rates and the loads of units that follow from them.
 #include <strings.h>
 
 #include "base/sort.h"
+#include "model/readings.h"
 #include "read/rocm/builder.h"
 
 row_id rocm_measured(struct rocm_builder *builder, const struct lane *lane, int64_t dispatch,
@@ -36,6 +37,21 @@ enum input {
     READS_OF_128,
     WRITES,
     WRITES_OF_64,
+    L2_REQUESTS,
+    L1_ACCESSES,
+    L1_READS_OF_L2,
+    L1_WRITES_TO_L2,
+    CYCLES, // added up over the dies
+    DIES,
+    L2_CHANNELS,
+    VECTOR_CYCLES,
+    VECTOR_THREAD_CYCLES,
+    VECTOR_PERCENT,
+    THREADS_PERCENT,
+    MATRIX_CYCLES,
+    MATRIX_PERCENT,
+    LDS_CYCLES,
+    LDS_CONFLICT_CYCLES,
     INPUT_COUNT,
 };
 
@@ -64,12 +80,24 @@ static const struct known_counter {
     {"TCC_EA_WRREQ_64B", WRITES_OF_64},
     {"TCC_EA0_WRREQ", WRITES},
     {"TCC_EA0_WRREQ_64B", WRITES_OF_64},
+    {"TCC_REQ", L2_REQUESTS},
+    {"TCP_TOTAL_CACHE_ACCESSES", L1_ACCESSES},
+    {"TCP_TCC_READ_REQ", L1_READS_OF_L2},
+    {"TCP_TCC_WRITE_REQ", L1_WRITES_TO_L2},
+    {"GRBM_GUI_ACTIVE", CYCLES},
+    {"device__num_xcd", DIES},
+    {"device__total_l2_chan", L2_CHANNELS},
+    {"SQ_ACTIVE_INST_VALU", VECTOR_CYCLES},
+    {"SQ_THREAD_CYCLES_VALU", VECTOR_THREAD_CYCLES},
+    {"SQ_VALU_MFMA_BUSY_CYCLES", MATRIX_CYCLES},
+    {"SQ_LDS_IDX_ACTIVE", LDS_CYCLES},
+    {"SQ_LDS_BANK_CONFLICT", LDS_CONFLICT_CYCLES},
     {"L2CacheHit", OTHER_COUNTER, "%"},
     {"GPUBusy", OTHER_COUNTER, "%"},
-    {"VALUBusy", OTHER_COUNTER, "%"},
+    {"VALUBusy", VECTOR_PERCENT, "%"},
     {"SALUBusy", OTHER_COUNTER, "%"},
-    {"VALUUtilization", OTHER_COUNTER, "%"},
-    {"MfmaUtil", OTHER_COUNTER, "%"},
+    {"VALUUtilization", THREADS_PERCENT, "%"},
+    {"MfmaUtil", MATRIX_PERCENT, "%"},
     {"MemUnitBusy", OTHER_COUNTER, "%"},
     {"MemUnitStalled", OTHER_COUNTER, "%"},
     {"LDSBankConflict", OTHER_COUNTER, "%"},
@@ -153,6 +181,58 @@ static void derive(struct profile *profile, row_id launch, const double *inputs,
                 written / seconds, "byte/s");
 }
 
+// From gfx940 on a GPU is several dies, whose number its compute units tell.
+static double count_dies(const char *architecture, int64_t units) {
+    static const int units_of_a_die[] = {38, 32, 20};
+    if (starts_with(architecture, "gfx90"))
+        return 1;
+    for (size_t i = 0; i < COUNT_OF(units_of_a_die); i++)
+        if (units > 0 && units % units_of_a_die[i] == 0)
+            return (double)units / units_of_a_die[i];
+    return NAN;
+}
+
+// AMD's formulas for its gfx9 GPUs. Others have only the shares that the tool worked out.
+static void derive_loads(struct profile *profile, row_id launch, const double *inputs) {
+    enum { SIMDS = 4, WAVE_THREADS = 64 };
+    const struct devices *devices = &profile->devices;
+    row_id device = profile->measured.device[launch];
+    const char *architecture = text_of(profile, devices->architecture[device]) ?: "";
+    double applies = starts_with(architecture, "gfx9") ? 1 : NAN;
+    bool is_one_die = starts_with(architecture, "gfx90");
+    double dies = either(inputs[DIES], count_dies(architecture, devices->multiprocessors[device]));
+    double unit_cycles =
+        applies * number_of(devices->multiprocessors[device], NAN) * inputs[CYCLES] / dies;
+    double seconds = number_of(profile->measured.duration[launch], NAN) / 1e9;
+    double channel_cycles = applies * seconds * number_of(devices->clock_hz[device], NAN) *
+                            either(inputs[L2_CHANNELS], is_one_die ? 32 : 16 * dies);
+    double threads = applies * inputs[VECTOR_THREAD_CYCLES] / inputs[VECTOR_CYCLES] / WAVE_THREADS;
+    const struct {
+        const char *name, *label;
+        double share;
+    } shares[] = {
+        {"derived_valu_busy", "Vector ALU busy (derived)",
+         either(inputs[VECTOR_CYCLES] / unit_cycles, inputs[VECTOR_PERCENT] / 100)},
+        {"derived_mfma_busy", "Matrix cores busy (derived)",
+         either(inputs[MATRIX_CYCLES] / SIMDS / unit_cycles, inputs[MATRIX_PERCENT] / 100)},
+        {"derived_lds_busy", "LDS busy (derived)", inputs[LDS_CYCLES] / unit_cycles},
+        {"derived_l2_busy", "L2 busy (derived)", inputs[L2_REQUESTS] / channel_cycles},
+        {"derived_lds_conflicts", "LDS cycles lost to bank conflicts (derived)",
+         inputs[LDS_CONFLICT_CYCLES] / inputs[LDS_CYCLES]},
+        {"derived_active_threads", "Active threads of a wave (derived)",
+         either(threads, inputs[THREADS_PERCENT] / 100)},
+        {"derived_l1_hit_rate", "L1 hit rate (derived)",
+         1 - (inputs[L1_READS_OF_L2] + inputs[L1_WRITES_TO_L2]) / inputs[L1_ACCESSES]},
+    };
+    for (size_t i = 0; i < COUNT_OF(shares); i++)
+        add_derived(profile, launch, shares[i].name, shares[i].label, 100 * shares[i].share, "%");
+    double line_rate = applies * 128 / seconds;
+    add_derived(profile, launch, "derived_l1_bandwidth", "L1 bandwidth (derived)",
+                inputs[L1_ACCESSES] * line_rate / (is_one_die ? 2 : 1), "byte/s");
+    add_derived(profile, launch, "derived_l2_bandwidth", "L2 bandwidth (derived)",
+                inputs[L2_REQUESTS] * line_rate, "byte/s");
+}
+
 static void add_value(struct counter_writer *writer, const struct counter_value *value) {
     struct name_facts *facts = facts_of(writer, value->name);
     if (writer->sums.count == 0 || facts->launch_plus_one != value->launch + 1) {
@@ -176,6 +256,7 @@ static void write_launch(struct counter_writer *writer, row_id launch) {
         has_large_reads |= known->input != OTHER_COUNTER && starts_with(known->name, "TCC_EA0_");
     }
     derive(writer->profile, launch, inputs, has_large_reads);
+    derive_loads(writer->profile, launch, inputs);
     VEC_EACH(sum, &writer->sums)
         add_counter_row(writer->profile, launch, sum->name, sum->value,
                         writer->names[sum->name].unit);

@@ -21,5 +21,7 @@ struct sheet_kind {
     void (*read)(struct csv_run *run, struct sheet *sheet);
 };
 
+// Of the sheet's current row.
+struct dispatch_shape read_dispatch_shape(struct sheet *sheet);
 // NULL if the file's head has no header of ROCm's.
 const struct sheet_kind *find_sheet_kind(const struct input *input);
