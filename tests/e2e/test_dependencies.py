@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 import tracegen
-from harness import ask, capture, rows
+from harness import ask, capture, check_expected_values, rows
 from scene import US, Scene, pick
 from test_nsys_export import KERNELS, on_gpu, on_host, write_export
 from test_whatif import parts_us, prediction, saving_us
@@ -34,7 +34,9 @@ def test_a_prediction_holds_however_the_waits_are_recorded(tmp_path, quirk, kern
     recorded = tracegen.write(tmp_path / "trace.json", settings)
     faster = tracegen.simulate(replace(settings, slowdown=0.5, slowdown_kernel=kernel))
     saving = prediction(tmp_path / "trace.json", "--speedup", f"{kernel}=2")["saving_ns"]
-    assert saving == pytest.approx(recorded.span_ns - faster.span_ns, rel=0.1)
+    # A poll notices the end up to 20 us late, by an amount that a change shifts.
+    slack = 0.2 if quirk == "polling" else 0.1
+    assert saving == pytest.approx(recorded.span_ns - faster.span_ns, rel=slack)
     assert kinds(tmp_path / "trace.json") == ["blocking_sync"]
 
 
@@ -144,6 +146,22 @@ def test_the_time_has_the_host_work_before_the_first_kernel(scene):
     assert prediction(path, "--from", 0)["recorded_ns"] == 3995 * US
     found = pick(rows("findings", "advise", path), "kind saving_high_ns place")
     assert found == [("input_pipeline", 6000, "pipeline.py(9): preprocess")]
+    assert any("the first step spends 6.0" in note for note in ask("gaps", path)["notes"])
+
+
+@pytest.mark.parametrize("fault", [None, "blocking_sync", "input_pipeline", "warmup"])
+def test_the_simulation_and_steps_agree_on_each_period(tmp_path, fault):
+    tracegen.write(path := tmp_path / "trace.json", tracegen.Settings(layers=1, fault=fault))
+    simulated, linked = (
+        [row["period_ns"] for row in rows("steps", verb, path)]
+        for verb in ("critical-path", "steps")
+    )
+    assert simulated == linked
+    assert prediction(path)["recorded_ns"] == sum(linked)
+
+
+def test_the_expected_values_of_advice():
+    check_expected_values("advice")
 
 
 def test_work_left_from_before_the_first_step_is_not_its_time(scene):
@@ -155,8 +173,9 @@ def test_work_left_from_before_the_first_step_is_not_its_time(scene):
 
 def test_a_wait_for_work_that_was_cut_from_the_file_is_no_stall(scene):
     scene.region("ProfilerStep#1", 0, 100)
-    scene.kernel("tiny", 5, 7, scene.launch(0), stream=2)
-    scene.kernel("gemm", 50000, 90000, scene.launch(10))
+    for at in range(0, 50, 10):
+        scene.kernel("tiny", at + 5, at + 7, scene.launch(at), stream=2)
+    scene.kernel("gemm", 50000, 90000, scene.launch(60))
     answer = ask("advise", scene.write())
     assert answer["tables"]["findings"] == []
     assert any("queued behind work that is not in the capture" in n for n in answer["notes"])
