@@ -1,4 +1,5 @@
 // Runs the rules, simulates each one's fix, and ranks what they find.
+#include "analysis/advice/counter_faults.h"
 #include "analysis/advice/rule.h"
 #include "analysis/kernel/limiter.h"
 
@@ -26,6 +27,14 @@ static const struct rule rules[] = {
     {"low_efficiency", find_low_efficiency},
     {"low_occupancy", find_low_occupancy},
     {"register_spills", find_register_spills},
+    {"register_spills", find_counter_fault},
+    {"local_array", find_counter_fault},
+    {"uncoalesced_access", find_counter_fault},
+    {"bank_conflicts", find_counter_fault},
+    {"tail_effect", find_counter_fault},
+    {"divergence", find_counter_fault},
+    {"fp64_math", find_counter_fault},
+    {"unused_tensor_cores", find_counter_fault},
 };
 
 struct candidate_fix {
@@ -291,7 +300,10 @@ static void judge_run(const struct simulation *recorded, const struct gap_list *
                                       .origins = {selection->profile}, .arena = &findings->arena},
                           .baseline = scenario_make(dag),
                           .baseline_time = recorded->time};
+    SCOPED(counter_faults_free) struct counter_faults faults;
+    diagnose_kernels(selection, trial.advisor.counter_faults = &faults);
     run_rules(&trial, depth, findings);
+    note_bound(&trial.advisor, findings);
     scenario_free(&trial.baseline);
     simulation_free(&trial.simulation);
     origins_free(&trial.advisor.origins);

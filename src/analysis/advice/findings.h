@@ -4,7 +4,7 @@
 #include "analysis/aggregate/aggregate.h"
 #include "analysis/causes/wording.h"
 
-#define ADVICE_PARTS (DAG_PARTS | PART_COUNTERS)
+#define ADVICE_PARTS (DAG_PARTS | PART_COUNTERS | PART_INSTANCES)
 
 enum { MOST_FINDINGS = 5 };
 

@@ -1,4 +1,5 @@
 // Products and convolutions in FP32, on a GPU whose tensor cores are far faster in other types.
+#include "analysis/advice/counter_faults.h"
 #include "analysis/advice/rule.h"
 
 #define LEAST_PEAK_RATIO 1.9
@@ -60,6 +61,8 @@ static void visit(struct advisor *advisor, struct survey *survey, row_id row, bo
     const struct op_rate *rate =
         rate_of_work(rates, row) == NO_ROW ? NULL : &rates->list.items[rate_of_work(rates, row)];
     rate = rate && is_product(rate->kind) && rate->flops > 0 && rate->kernel_time > 0 ? rate : NULL;
+    // Counters tell more than a name: see `unused_tensor_cores`.
+    is_named &= !work_diagnosis(advisor, row);
     if (rate ? rate->precision != PRECISION_FP32 || isnan(rate->efficiency_pct) : !is_named)
         return;
     const struct target *target = &survey->target;

@@ -1,5 +1,6 @@
 // Large products that run far below what the device's peaks allow for their shapes, and long
 // kernels whose counters show every unit mostly idle.
+#include "analysis/advice/counter_faults.h"
 #include "analysis/advice/rule.h"
 #include "analysis/aggregate/cells.h"
 #include "analysis/flops/rates.h"
@@ -100,7 +101,7 @@ static bool find_slow_products(struct advisor *advisor, struct finding *finding)
     return true;
 }
 
-// Those that `low_occupancy` or `register_spills` can explain are left to them.
+// Those that other rules can explain are left to them.
 static bool find_stalled_kernels(struct advisor *advisor, struct finding *finding) {
     const struct profile *profile = advisor->profile;
     SCOPED(gains_free) struct gains gains = {0};
@@ -109,7 +110,8 @@ static bool find_stalled_kernels(struct advisor *advisor, struct finding *findin
         if (kernel != NO_ROW && advisor->busiest_pct[kernel] < LOW_PERCENT &&
             work_duration(profile, row) / max_i64(work_repeats(profile, row), 1) >= LONG_CALL &&
             work_family(advisor->selection, row) != FAMILY_COMMUNICATION &&
-            !has_too_few_blocks(profile, row) && !launch_spills(advisor, row))
+            !has_too_few_blocks(profile, row) && !launch_spills(advisor, row) &&
+            !has_counter_fault(advisor, row))
             gain_on_launch(advisor, &gains, row, 0.5);
     }
     if (!gains.largest)

@@ -1,4 +1,5 @@
 // Kernels that need more registers than a thread may have, and so keep values in memory.
+#include "analysis/advice/counter_faults.h"
 #include "analysis/advice/rule.h"
 
 enum { MOST_REGISTERS = 255, TIGHT_REGISTERS = 128 };
@@ -8,6 +9,9 @@ enum { MOST_REGISTERS = 255, TIGHT_REGISTERS = 128 };
 bool launch_spills(const struct advisor *advisor, row_id work) {
     const struct profile *profile = advisor->profile;
     row_id config = profile->work.config[work];
+    const struct diagnosis *counted = work_diagnosis(advisor, work);
+    if (counted && counted->knows_local_traffic) // then no guess is needed
+        return false;
     if (config == NO_ROW || is_tuned_family(work_family(advisor->selection, work)))
         return false;
     int64_t registers = profile->configs.registers[config],

@@ -33,6 +33,7 @@ struct advisor {
     window_list explained;
     size_t settled;        // how many are in order
     struct op_rates rates; // see `op_rates_of`
+    struct counter_faults *counter_faults;
     struct origins origins;
     struct arena *arena;
     struct scenario change; // see `change`

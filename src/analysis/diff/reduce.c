@@ -1,6 +1,7 @@
 // One profile, reduced to what a comparison needs. sections.h describes the result.
 #include "analysis/aggregate/cells.h"
 #include "analysis/causes/path_costs.h"
+#include "analysis/diff/code.h"
 #include "analysis/diff/diff.h"
 #include "analysis/diff/sections.h"
 #include "analysis/flops/op_calls.h"
@@ -296,6 +297,7 @@ void reduce_for_diff(const struct selection *selection, struct aggregate *aggreg
     add_devices(selection, aggregate, facts);
     add_runtime(selection, aggregate);
     add_metrics(selection, aggregate, facts);
+    reduce_code(selection, aggregate);
     add_stages(profile, aggregate, facts);
     facts->has_stacks = has_python_stacks(profile);
 }
