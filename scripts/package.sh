@@ -70,11 +70,11 @@ gather_bundle() {
     local libraries=$1/libexec/gpuscope licences=$1/share/doc/gpuscope/licences
     local name file record folder
     mkdir -p "$libraries" "$licences"
-    for name in sqlite3 zstd z isal elf msgpack-c; do
+    for name in sqlite3 zstd lz4 z isal elf msgpack-c; do
         file=$old_world/lib/lib$name.so
         cp "$file" "$libraries/$(objdump -p "$file" | awk '$1 == "SONAME" { print $2 }')"
     done
-    for name in libsqlite zstd libzlib isa-l elfutils libmsgpack-c; do
+    for name in libsqlite zstd lz4-c libzlib isa-l elfutils libmsgpack-c; do
         record=$(echo "$old_world/conda-meta/$name"-[0-9]*.json)
         folder=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$record")
         echo "conda-forge's $(basename "$record" .json)" >> "$licences/versions"

@@ -3,6 +3,8 @@
 #include "analysis/advice/findings.h"
 #include "analysis/kernel/kernel.h"
 #include "analysis/kernel/pm.h"
+#include "analysis/source/costs.h"
+#include "analysis/source/source.h"
 #include "analysis/totals/totals.h"
 #include "base/number.h"
 #include "base/parallel.h"
@@ -18,6 +20,7 @@ enum {
     MOST_LEVELS = 120000, // samples of memory, and as many of telemetry
     MOST_PM_SAMPLES = 200000,
     MOST_PM_LAUNCHES = 12,
+    MOST_LISTINGS = 12,
     MOST_MEASURED_KERNELS = 100,
 };
 
@@ -199,6 +202,24 @@ static void add_counters(struct task *task) {
     }
 }
 
+// A section for each of the costliest launch shapes that were counted per instruction.
+static void add_source(struct task *task) {
+    const struct profile *profile = task->selection->profile;
+    SCOPED(measured_list_free) struct measured_list launches = {0};
+    choose_measured(task, &launches);
+    size_t count, added = 0;
+    OWNED struct measured_group *groups = group_measured(profile, &launches.rows, &count);
+    for (size_t i = 0; i < count && added < MOST_LISTINGS; i++) {
+        if (!has_instruction_counts(profile, groups[i].typical))
+            continue;
+        added++;
+        SCOPED(result_free) struct result result;
+        start(task, &result);
+        annotate_source(profile, groups[i].typical, &result);
+        add_result(&task->page, "source", measured_label(profile, groups[i].typical), &result);
+    }
+}
+
 // A section for each of the first launches that have samples.
 static void add_pm(struct task *task) {
     const struct profile *profile = task->selection->profile;
@@ -214,7 +235,8 @@ static void add_pm(struct task *task) {
         SCOPED(series_chart_free) struct series_chart chart = {0};
         start(task, &result);
         if (sampled > 0)
-            analyze_pm(profile, launches.rows.items[i], false, &chart, &result);
+            analyze_pm(profile, launches.rows.items[i], &(struct pm_query){0}, &chart, &result,
+                       &(struct error){0}); // only a pattern can fail
         else
             result_note(&result,
                         "This capture holds no PM sampling. Record it with `ncu --section "
@@ -259,6 +281,7 @@ void add_details(struct page *page, const struct request *request,
         {"levels", add_levels},
         {"telemetry", add_telemetry},
         {"counters", add_counters},
+        {"source", add_source},
         {"pm", add_pm},
         {"stages", add_stages, &stages_verb},
         {"resources", add_resources, &resources_verb},

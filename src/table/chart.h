@@ -19,6 +19,7 @@ struct series_chart {
     int64_t from, to;          // the part worth showing; from < to
     int64_t start, end;        // of the kernel, or UNKNOWN
     bool is_estimated;         // those two were not recorded
+    const char *origin;        // what time 0 is, unless the kernel's start or the first sample
 };
 
 // The value at the top of a series' scale: 100 for a percentage, else its peak.

@@ -7,7 +7,7 @@
 #include "link/selection.h"
 #include "table/result.h"
 
-#define DIFF_PARTS (PARTS_ORIGIN | PART_COUNTERS)
+#define DIFF_PARTS (PARTS_ORIGIN | PART_COUNTERS | PART_INSTANCES)
 
 // Fills an empty aggregate from one profile. The aggregates of a job's ranks can be merged.
 void reduce_for_diff(const struct selection *selection, struct aggregate *aggregate);

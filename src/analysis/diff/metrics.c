@@ -1,5 +1,5 @@
 // Hardware counters, compared kernel by kernel and metric by metric.
-#include "analysis/diff/comparison.h"
+#include "analysis/diff/code.h"
 #include "base/pattern.h"
 #include "table/chart.h"
 
@@ -156,6 +156,7 @@ bool compare_metrics(const struct comparison *comparison, const word_list *patte
                      struct error *error) {
     struct result *result = comparison->result;
     metric_list metrics = {0};
+    compare_code(comparison);
     collect(comparison, &metrics);
     size_t lonely = keep_shared(&metrics);
     OWNED bool *chosen = NEW(bool, metrics.count);

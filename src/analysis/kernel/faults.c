@@ -1,5 +1,8 @@
 #include "analysis/kernel/faults.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #include "analysis/kernel/rates.h"
 #include "base/number.h"
 #include "catalog/family.h"
@@ -17,7 +20,12 @@ struct subject {
     bool is_latency_bound;
 };
 
-#define state_cause(fault, ...) snprintf((fault)->cause, sizeof(fault)->cause, __VA_ARGS__)
+static PRINTF_LIKE(2) void state_cause(struct fault *fault, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(fault->cause, sizeof fault->cause, format, arguments);
+    va_end(arguments);
+}
 
 static double clamp_share(double share) {
     return fmin(fmax(share, 0), 1);
@@ -138,13 +146,18 @@ static void find_bank_conflicts(const struct subject *subject, struct fault *fau
     estimate(subject, fault, waste, COST_BIT(STALL_SHORT_SCOREBOARD) | COST_BIT(STALL_MIO_QUEUE));
 }
 
-// NAN where the report does not tell.
+// 0 where they are a small part of the local accesses, and NAN where the report does not tell.
 static double count_spills(const struct subject *subject) {
-    row_id function = subject->profile->measured.function[subject->readings->launch];
-    return either(reading(subject->readings, "sass__inst_executed_register_spilling"),
-                  function == NO_ROW
-                      ? NAN
-                      : number_of(subject->profile->functions.spill_instructions[function], NAN));
+    const struct readings *readings = subject->readings;
+    row_id function = subject->profile->measured.function[readings->launch];
+    double executed = reading(readings, "sass__inst_executed_register_spilling");
+    double accesses = reading(readings, "sass__inst_executed_local_loads") +
+                      reading(readings, "sass__inst_executed_local_stores");
+    if (!isnan(executed))
+        return executed < accesses / 10 ? 0 : executed;
+    return function == NO_ROW
+               ? NAN
+               : number_of(subject->profile->functions.spill_instructions[function], NAN);
 }
 
 static void find_local_memory(const struct subject *subject, struct diagnosis *diagnosis) {
@@ -153,13 +166,9 @@ static void find_local_memory(const struct subject *subject, struct diagnosis *d
     if (!(share >= 0.1 && share <= 1))
         return;
     struct fault *fault = &diagnosis->of[spills == 0 ? FAULT_LOCAL_ARRAY : FAULT_SPILLS];
-    char registers[64] = "";
-    if (subject->config.registers != UNKNOWN)
-        snprintf(registers, sizeof registers, ", with %s registers a thread",
-                 show_count(subject->config.registers).text);
-    state_cause(fault, "Local memory is %s of the sectors that it loads and stores%s. %s",
-                show_percent(100 * share).text, registers,
-                spills == 0  ? "None of it is spills, so it is an array or a stack."
+    state_cause(fault, "Local memory is %s of the sectors that it loads and stores. %s",
+                show_percent(100 * share).text,
+                spills == 0  ? "Spills do not explain that, so it is an array or a stack."
                 : spills > 0 ? "The compiler marked spills."
                              : "That is spills, or an array with a variable index: this report "
                                "does not tell which, and `nvcc -Xptxas -v` does.");

@@ -2,10 +2,8 @@
 
 #include "analysis/kernel/pm_clock.h"
 #include "analysis/kernel/pm_labels.h"
+#include "analysis/kernel/pm_tables.h"
 #include "base/number.h"
-#include "base/stats.h"
-#include "base/utf8.h"
-#include "table/drawing.h"
 
 // A metric that was to be sampled, whether or not any samples came of it.
 struct sampled {
@@ -94,90 +92,6 @@ static void order_drawable(sampled_list *list, struct arena *arena) {
     vec_sort(list, compare_sampled);
 }
 
-// Over the samples that overlap the kernel, weighted by how much they do.
-static double mean_during_kernel(const struct series *series, const struct series_chart *chart) {
-    double sum = 0, time = 0;
-    for (size_t i = 0; chart->start != UNKNOWN && i < series->count; i++) {
-        int64_t overlap =
-            min_i64(series->times[i + 1], chart->end) - max_i64(series->times[i], chart->start);
-        if (overlap > 0 && !isnan(series->values[i])) {
-            sum += series->values[i] * (double)overlap;
-            time += (double)overlap;
-        }
-    }
-    return time > 0 ? sum / time : NAN;
-}
-
-// What the terminal leaves of its width beside the other columns.
-static size_t sparkline_width(const struct series_chart *chart, size_t text_width) {
-    enum { GAPS = 6, NARROWEST = 12, WIDEST = 96 };
-    size_t group = strlen("group"), label = 0, peak = strlen("peak");
-    VEC_EACH(series, &chart->series) {
-        group = max_size(group, strlen(series->group));
-        label = max_size(label, min_size(strlen(series->label), 36));
-        peak = max_size(peak, utf8_width(show_amount(series->peak, series->unit).text));
-    }
-    size_t taken = group + label + peak + GAPS;
-    return min_size(max_size(text_width, taken + NARROWEST) - taken, WIDEST);
-}
-
-static void list_series(const struct readings *readings, const row_id *counters,
-                        const struct series_chart *chart, struct table *table, size_t text_width) {
-    size_t width = sparkline_width(chart, text_width);
-    OWNED double *cells = allocate(width, sizeof *cells);
-    for (size_t i = 0; i < chart->series.count; i++) {
-        const struct series *series = &chart->series.items[i];
-        table_int(table, readings->launch);
-        table_borrowed_text(table, counter_name(readings->profile, counters[i]));
-        table_borrowed_text(table, series->group);
-        table_borrowed_text(table, series->label);
-        table_borrowed_text(table, series->unit);
-        table_int(table, (int64_t)series->count);
-        table_real(table, stored_peak(readings->profile, counters[i]));
-        table_real(table, series->peak);
-        table_real(table, mean_during_kernel(series, chart));
-        series_resample(series, chart->from, chart->to, cells, width);
-        table_sparkline(table, cells, width, series_top(series));
-        table_text(table, show_amount(series->peak, series->unit).text);
-    }
-}
-
-static void list_samples(const struct profile *profile, const row_id *counters,
-                         const struct series_chart *chart, struct result *result) {
-    static const struct column columns[] = {{"metric", COLUMN_TEXT, DATA_ONLY},
-                                            {"label", COLUMN_TEXT},
-                                            {"time_ns", COLUMN_NS},
-                                            {"value", COLUMN_REAL}};
-    struct table *table = result_table(result, "samples", "Samples", columns);
-    result->main_table = table->name;
-    for (size_t i = 0; i < chart->series.count; i++) {
-        const struct series *series = &chart->series.items[i];
-        for (size_t sample = 0; sample < series->count; sample++) {
-            table_borrowed_text(table, counter_name(profile, counters[i]));
-            table_borrowed_text(table, series->label);
-            table_int(table, series->times[sample]);
-            table_real(table, series->values[sample]);
-        }
-    }
-}
-
-// Each pass has its own interval.
-static void describe_intervals(struct text *out, const struct series_chart *chart) {
-    int64_t shortest = INT64_MAX, longest = 0;
-    VEC_EACH(series, &chart->series) {
-        if (series->count < 2)
-            continue;
-        int64_t gaps = (int64_t)series->count - 1;
-        int64_t interval = rounded_mean(series->times[gaps] - series->times[0], gaps);
-        shortest = min_i64(shortest, interval);
-        longest = max_i64(longest, interval);
-    }
-    if (longest > 0)
-        text_format(out, ", sampled every %s", show_duration(shortest).text);
-    if (longest > 0 && longest - shortest > shortest / 4)
-        text_format(out, " to %s", show_duration(longest).text);
-}
-
 static void name_chart(const struct readings *readings, struct series_chart *chart,
                        struct arena *arena) {
     const struct profile *profile = readings->profile;
@@ -209,11 +123,11 @@ static void note_axis(const struct series_chart *chart, struct result *result) {
                                         : "");
 }
 
-static void note_left_out(const struct profile *profile, const row_id *counters,
-                          const struct series_chart *chart, struct result *result) {
+static void note_left_out(const struct series_facts *facts, const struct series_chart *chart,
+                          struct result *result) {
     size_t failed = 0, missed = 0, higher = 0;
     for (size_t i = 0; i < chart->series.count; i++) {
-        double own = chart->series.items[i].peak, stored = stored_peak(profile, counters[i]);
+        double own = chart->series.items[i].peak, stored = facts[i].stored_peak;
         failed += isnan(stored) != 0;
         missed += isnan(own) && !isnan(stored);
         higher += own < stored;
@@ -241,40 +155,31 @@ static void note_missing(const struct table *missing, struct result *result) {
     if (table_rows(missing) > 0)
         result_note(result,
                     "%zu of the %zu listed metrics could not be drawn: %zu not in the report, %zu "
-                    "with no series.",
-                    table_rows(missing), listed, table_rows(missing) - empty, empty);
+                    "with no series.%s",
+                    table_rows(missing), listed, table_rows(missing) - empty, empty,
+ missing->layout == LAYOUT_HIDDEN ? " --table missing lists them." : "");
 }
 
-void analyze_pm(const struct profile *profile, row_id launch, bool wants_samples,
-                struct series_chart *chart, struct result *result) {
-    static const struct column columns[] = {
-        {"launch", COLUMN_ID, DATA_ONLY},
-        {"metric", COLUMN_TEXT, DATA_ONLY},
-        {"category", COLUMN_TEXT, NEVER_CUT, "group"},
-        {"label", COLUMN_TEXT, 0, "series"},
-        {"unit", COLUMN_TEXT, DATA_ONLY},
-        {"samples", COLUMN_COUNT, DATA_ONLY},
-        {"peak", COLUMN_REAL, DATA_ONLY},
-        {"own_peak", COLUMN_REAL, DATA_ONLY},
-        {"kernel_mean", COLUMN_REAL, DATA_ONLY},
-        {"line", COLUMN_TEXT, TEXT_ONLY | NEVER_CUT, ""},
-        {"shown_peak", COLUMN_TEXT, TEXT_ONLY | PLAIN | NEVER_CUT, "peak"},
-    };
+bool analyze_pm(const struct profile *profile, row_id launch, const struct pm_query *query,
+                struct series_chart *chart, struct result *result, struct error *error) {
     static const struct column missing_columns[] = {{"category", COLUMN_TEXT, 0, "group"},
                                                     {"label", COLUMN_TEXT, 0, "series"},
                                                     {"reason", COLUMN_TEXT},
                                                     {"metric", COLUMN_TEXT, OPTIONAL}};
     struct readings readings = readings_of(profile, launch);
-    struct table *table = result_table(result, "series", NULL, columns);
-    struct table *missing = result_table(result, "missing", "Not drawn", missing_columns);
     sampled_list list = {0};
-    table->text_limit = missing->text_limit = 0;
+    struct table *missing = result_table(result, "missing", "Not drawn", missing_columns);
+    missing->text_limit = 0;
+    missing->layout = query->is_brief || query->patterns.count ? LAYOUT_HIDDEN : LAYOUT_GRID;
     find_sampled(&readings, &list, &result->arena);
     apply_labels(profile, &list, missing);
     order_drawable(&list, &result->arena);
     OWNED row_id *counters = allocate(list.count, sizeof *counters);
+    OWNED struct series_facts *facts = allocate(list.count, sizeof *facts);
     VEC_EACH(sampled, &list) {
         counters[chart->series.count] = sampled->counter;
+        facts[chart->series.count] = (struct series_facts){counter_name(profile, sampled->counter),
+                                                           stored_peak(profile, sampled->counter)};
         vec_push(&chart->series,
                  (struct series){sampled->label, sampled->category,
                                  text_of(profile, profile->counters.unit[sampled->counter])});
@@ -282,11 +187,10 @@ void analyze_pm(const struct profile *profile, row_id launch, bool wants_samples
     vec_free(&list);
     place_series(&readings, counters, chart, &result->arena);
     name_chart(&readings, chart, &result->arena);
-    table->title = arena_format(&result->arena, "%s. %s", chart->title, chart->subtitle);
-    list_series(&readings, counters, chart, table, result->text_width);
-    if (wants_samples)
-        list_samples(profile, counters, chart, result);
     note_axis(chart, result);
-    note_left_out(profile, counters, chart, result);
+    if (!list_series(chart, facts, launch, query, result, error))
+        return false;
+    note_left_out(facts, chart, result);
     note_missing(missing, result);
+    return true;
 }

@@ -7,7 +7,7 @@
 // Reports from 2020 have the second name.
 static const struct {
     const char *metric;
-    enum cost cost;
+    enum cost_kind cost;
 } lists[] = {
     {"inst_executed", COST_EXECUTED},
     {"thread_inst_executed", COST_THREADS},
@@ -82,7 +82,7 @@ static void join_lists(struct launch_code *code, const struct readings *readings
     vec_sort(&code->instructions, by_offset);
 }
 
-static bool has_both(const struct launch_code *code, enum cost one, enum cost other) {
+static bool has_both(const struct launch_code *code, enum cost_kind one, enum cost_kind other) {
     return code->recorded & COST_BIT(one) && code->recorded & COST_BIT(other);
 }
 

@@ -5,7 +5,7 @@
 #include "analysis/kernel/stalls.h"
 
 // The samples of each `enum stall_reason` come first.
-enum cost {
+enum cost_kind {
     COST_SAMPLES = STALL_REASONS,
     COST_EXECUTED,     // by warps
     COST_THREADS,      // the same, by their active threads
@@ -21,7 +21,7 @@ enum cost {
     COST_KINDS,
 };
 
-// A bit for each `enum cost`.
+// A bit for each `enum cost_kind`.
 typedef uint64_t cost_set;
 #define COST_BIT(cost) ((cost_set)1 << (cost))
 
@@ -65,7 +65,7 @@ static inline const struct code_place *outermost(const struct code_place *place)
 }
 
 // What lines are ranked by: samples, or without any the instructions executed.
-static inline enum cost main_cost(const struct launch_code *code) {
+static inline enum cost_kind main_cost(const struct launch_code *code) {
     return code->total.of[COST_SAMPLES] > 0 ? COST_SAMPLES : COST_EXECUTED;
 }
 

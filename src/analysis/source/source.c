@@ -31,7 +31,7 @@ static void lister_free(struct lister *lister) {
     {"waste", COLUMN_TEXT, SHOWN | NEVER_CUT}
 // clang-format on
 
-static int64_t recorded(const struct launch_code *code, const struct costs *costs, enum cost cost) {
+static int64_t recorded(const struct launch_code *code, const struct costs *costs, enum cost_kind cost) {
     return code->recorded & COST_BIT(cost) ? costs->of[cost] : UNKNOWN;
 }
 
@@ -129,7 +129,7 @@ static void list_lines(struct lister *lister, struct table *table) {
 static void list_calls(struct lister *lister, const struct code_place *caller, int depth,
                        struct table *table) {
     enum { DEEPEST = 8, OF_KERNEL_PERCENT = 1, OF_CALLER_PERCENT = 15 };
-    enum cost cost = main_cost(&lister->code);
+    enum cost_kind cost = main_cost(&lister->code);
     FOR_EACH_GROUP(place, lister->code.places) {
         if (caller &&
             !(percent_of(place->costs.of[cost], lister->code.total.of[cost]) >= OF_KERNEL_PERCENT &&

@@ -63,8 +63,53 @@ function rooflinePart() {
     rooflineView(kernels.records),
     tableView(kernels, { rows: 6, label: kernels.title ?? "measured kernels" }),
     tableView(roofline.table("explanations"), { rows: 4 }),
+    tableView(roofline.table("levels"), { rows: 6 }),
     notesOf(roofline),
   ];
+}
+
+// The lines in their files' order, under a heading wherever some are skipped.
+function annotatedView(lines) {
+  if (!lines.some((line) => line.code !== null)) return null;
+  const rows = lines.flatMap((line, i) => {
+    const follows = line.file === lines[i - 1]?.file && line.line === lines[i - 1].line + 1;
+    const bar = make("i", { style: { width: percentWidth(line.share_pct ?? 0, 100) } });
+    const share = line.share_pct > 0 && [showPercent(line.share_pct), make("span.meter", bar)];
+    return [
+      !follows && make("tr", make("th", { colspan: 5 }, line.file ?? "(no file)")),
+      make(
+        "tr",
+        make("td.number.muted", String(line.line)),
+        make("td.number", make("span.share", share)),
+        make("td.code", line.code ?? ""),
+        make("td", line.share_pct >= 1 && line.shown_stall),
+        make("td", line.waste),
+      ),
+    ];
+  });
+  return make("div.grid.annotated", make("div.scrolls", make("table", make("tbody", rows))));
+}
+
+function sourceView() {
+  const launches = sectionsNamed("source");
+  if (launches.length === 0) return null;
+  const body = make("div.stack");
+  const show = (section) =>
+    fill(
+      body,
+      section.introduction.map((sentence) => make("p", sentence)),
+      tableView(section.table("listing"), { rows: 6, label: "costliest lines" }),
+      tableView(section.table("instructions"), { label: "costliest instructions" }),
+      annotatedView(section.records("annotated")),
+      notesOf(section),
+    );
+  const picker = make(
+    "select",
+    { "aria-label": "Kernel", onchange: () => show(launches[picker.selectedIndex]) },
+    launches.map((section) => make("option", section.subject)),
+  );
+  show(launches[0]);
+  return [launches.length > 1 && make("div.toolbar", picker), body];
 }
 
 function memoryView() {
@@ -170,6 +215,7 @@ function showReport() {
       rooflinePart(),
       sectionOf("roofline"),
     ),
+    part("source", "Source", "Where the warps of a kernel spend their time.", sourceView()),
     part("memory", "Memory", ofRank, memoryView(), sectionOf("memory")),
     part(
       "telemetry",
