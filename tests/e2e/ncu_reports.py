@@ -69,6 +69,8 @@ class Launch:
     other_threads_pushed: tuple = ()
     pushes_are_process_wide: bool = False
     rules: tuple = ()
+    cubin: bytes = b""
+    files: dict = field(default_factory=dict)
 
     def all_metrics(self):
         duration = {} if self.duration is None else {"gpu__time_duration.sum": float(self.duration)}
@@ -139,6 +141,11 @@ KINDS = {
 }
 
 
+def module(launch: Launch) -> bytes:
+    files = message(*[(1, message((1, path), (2, text))) for path, text in launch.files.items()])
+    return message((1, 1), (4, launch.cubin), (8, files)) if launch.cubin else b""
+
+
 def result(launch, names):
     _, metrics, rules, nvtx, stream = KINDS[launch.kind]
     fields = [(1, THREAD), (2, 1), (nvtx, nvtx_state(launch))]
@@ -146,7 +153,7 @@ def result(launch, names):
     if launch.kind == "kernel":
         sizes = [message(*enumerate(size, 1)) for size in ((0, 0, 0), launch.grid, launch.block)]
         fields += [(3, 1), (4, 1), (5, launch.symbol), (6, launch.name.split("(")[0])]
-        fields += [(7, launch.name), (8, 3), *enumerate(sizes, 9), (15, b"")]
+        fields += [(7, launch.name), (8, 3), *enumerate(sizes, 9), (15, module(launch))]
     for name, value in launch.all_metrics().items():
         fields.append((metrics, metric(names.setdefault(name, len(names)), value)))
     return message(*fields, *[(rules, rule_result(rule)) for rule in launch.rules])

@@ -5,6 +5,7 @@
 #include "analysis/kernel/metrics.h"
 #include "analysis/kernel/occupancy.h"
 #include "analysis/kernel/pm.h"
+#include "analysis/source/source.h"
 #include "fuzz.h"
 #include "link/link.h"
 #include "read/format.h"
@@ -22,7 +23,10 @@ static inline void ask_of_counters(const struct selection *selection, const row_
     analyze_occupancy(selection, launches, &result);
     inspect_counters(selection, profile->measured.kernel[0], &result);
     if (launch_is_sampled(profile, 0))
-        analyze_pm(profile, 0, true, &series, &result);
+        analyze_pm(profile, 0, &(struct pm_query){.wants_samples = true, .is_brief = true}, &series,
+                   &result, &error);
+    analyze_source(profile, launches, &(struct source_query){0}, &result, &error);
+    annotate_source(profile, 0, &result);
 }
 
 static inline int fuzz_counters(const struct format *format, const uint8_t *data, size_t size) {

@@ -135,18 +135,41 @@ bool find_counter_fault(struct advisor *advisor, struct finding *finding) {
     return true;
 }
 
+static bool is_capped_by_bound(const struct advisor *advisor, const struct finding *finding) {
+    bool is_counted = equals(finding->kind, "low_occupancy");
+    for (enum fault_kind kind = 0; kind < FAULT_KINDS; kind++)
+        is_counted |= equals(wording[kind].kind, finding->kind);
+    return is_counted && finding->work != NO_ROW && work_diagnosis(advisor, finding->work);
+}
+
+// Each fix in a kernel may run into the same next limit, so their savings cannot be combined.
+static void mark_overlaps(const struct advisor *advisor, struct findings *findings) {
+    const row_id *kernels = advisor->profile->work.kernel;
+    VEC_EACH(one, &findings->list)
+        VEC_EACH(other, &findings->list)
+            if (one != other && is_capped_by_bound(advisor, one) &&
+                is_capped_by_bound(advisor, other) && kernels[one->work] == kernels[other->work]) {
+                add_overlap(one, other->kind);
+                findings->joint_saving = UNKNOWN;
+            }
+}
+
 void note_bound(const struct advisor *advisor, struct findings *findings) {
     const struct diagnosed_shape *shape =
         groups_as_added(&advisor->counter_faults->shapes, diagnosed_shape).items[0];
     if (!shape)
         return;
+    mark_overlaps(advisor, findings);
     struct readings readings = readings_of(advisor->profile, shape->launch);
     struct limiter limiter = find_limiter(&readings);
+    SCOPED(text_free) struct text why = {0};
+    if (findings->list.count == 0) {
+        text_add(&why, " ");
+        explain_limiter(&why, &readings, &limiter);
+    }
     if (limiter.bound != BOUND_UNKNOWN)
         vec_push(&findings->notes,
-                 say(advisor,
-                     "%s, the costliest kernel with counters, is %s bound (%s): its busiest unit "
-                     "is at %s of peak.",
+                 say(advisor, "%s, the costliest kernel with counters, is %s bound (%s).%s",
                      measured_label(advisor->profile, shape->launch), bound_name(limiter.bound),
-                     limiter.unit, show_percent(limiter.busiest_pct).text));
+                     limiter.unit, text_string(&why)));
 }

@@ -20,5 +20,6 @@ const struct diagnosis *work_diagnosis(const struct advisor *advisor, row_id wor
 bool has_counter_fault(const struct advisor *advisor, row_id work);
 // The rule for every kind of finding that rests on counters. It goes by `finding->kind`.
 bool find_counter_fault(struct advisor *advisor, struct finding *finding);
-// Adds a note on what bounds the measured kernel that takes most time.
+// Adds a note on what bounds the measured kernel that takes most time, and marks as overlapping the
+// findings that the same kernel's bound caps.
 void note_bound(const struct advisor *advisor, struct findings *findings);

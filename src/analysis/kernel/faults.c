@@ -312,5 +312,9 @@ struct diagnosis diagnose(const struct readings *readings, bool is_latency_bound
     find_divergence(&subject, &diagnosis.of[FAULT_DIVERGENCE]);
     find_fp64(&subject, &diagnosis.of[FAULT_FP64]);
     find_no_tensor_cores(&subject, &diagnosis.of[FAULT_NO_TENSOR_CORES]);
+    // Arithmetic that hides behind another limit is free.
+    for (enum fault_kind kind = FAULT_DIVERGENCE; kind < FAULT_KINDS; kind++)
+        if (!diagnosis.of[kind].eases_limit)
+            diagnosis.of[kind] = (struct fault){0};
     return diagnosis;
 }

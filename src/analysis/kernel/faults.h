@@ -11,7 +11,7 @@ enum fault_kind {
     FAULT_SPILLS,
     FAULT_LOCAL_ARRAY,
     FAULT_TAIL,
-    FAULT_DIVERGENCE,
+    FAULT_DIVERGENCE, // from here on they are of arithmetic
     FAULT_FP64,
     FAULT_NO_TENSOR_CORES,
     FAULT_KINDS,

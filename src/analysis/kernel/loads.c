@@ -9,7 +9,7 @@ static const struct {
     const char *counters[10];
 } units[UNIT_COUNT] = {
     [UNIT_DRAM] = {"DRAM",
-                   "Only moving fewer bytes helps: fuse kernels, or use smaller types.",
+                   "Move fewer bytes: fuse kernels, or use smaller types.",
                    {"gpu__dram_throughput", "dram__throughput", "dram__cycles_active"}},
     [UNIT_L2] = {"L2 cache",
                  "Reuse more data within a block, in shared memory or registers.",

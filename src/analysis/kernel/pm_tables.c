@@ -37,7 +37,7 @@ static double overall_mean(const struct series *series, const struct series_char
 static const struct series *find_activity(const struct series_chart *chart) {
     static const char *const labels[] = {"Average Warps Active",  "Total Warps Active",
                                          "Average Blocks Active", "Total Blocks Active",
-                                         "SM Active Cycles",      "Compute Warps"};
+                                         "SM Active Cycles",      "Compute Warps", "SM Throughput"};
     for (size_t i = 0; i < COUNT_OF(labels); i++)
         VEC_EACH(series, &chart->series)
             if (starts_with(series->label, labels[i]) && series->peak > 0)
@@ -81,7 +81,7 @@ static void list_phases(const struct series_chart *chart, const struct phases *p
     const int64_t *bounds = phases->bounds;
     if (bounds[0] == UNKNOWN) {
         if (chart->start != UNKNOWN)
-            result_note(result, "Too few samples of active warps or blocks lie within the kernel "
+            result_note(result, "Too few samples of the multiprocessors' activity lie within the kernel "
                                 "to tell its ramp and its tail.");
         return;
     }
