@@ -1,4 +1,4 @@
-"""`metrics` and the picture of `pm`, against one call of Nsight Compute's own reader."""
+"""`metrics`, `source` and the picture of `pm`, against one call of Nsight Compute's own reader."""
 
 from harness import BINARY, INPUTS, measure, peer, real_capture, report
 
@@ -19,3 +19,17 @@ def main() -> None:
                 most=False,
                 detail=f"{ours}; ncu {theirs}",
             )
+    for name, launch in (("julia-spills", 4), ("julia-absolute-addresses", 1)):
+        capture = real_capture(f"ncu-source/{name}.ncu-rep")
+        one = ["--launch-skip", str(launch), "--launch-count", "1"]
+        theirs = measure([ncu, "--import", capture, "--page", "source", "--csv", *one])
+        words = ["--launch", str(launch), "--no-cache", "--format", "csv", "--table", "instructions"]
+        ours = measure([BINARY, "source", capture, *words], runs=15)
+        report(
+            f"`source` of {name}, against `ncu --import --page source --csv`",
+            theirs.seconds / ours.seconds,
+            "×",
+            20,
+            most=False,
+            detail=f"{ours}; ncu {theirs}",
+        )

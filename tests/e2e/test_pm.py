@@ -2,7 +2,9 @@
 
 import csv
 import math
+import sqlite3
 import xml.etree.ElementTree
+from contextlib import closing
 
 import pytest
 from harness import SHARED, ask, capture, rows, run, warning_counts
@@ -210,3 +212,61 @@ def test_the_picture_has_a_colour_per_group_and_percentages_on_one_scale(tmp_pat
     blue = sum(b - r > 80 for r, _, b in column)
     orange = sum(r - b > 80 for r, _, b in column)
     assert blue > 80 and orange / blue == pytest.approx(0.25, abs=0.03)
+
+
+def test_text_leads_with_a_few_series_and_others_can_be_picked(tmp_path):
+    name = "pmsampling:{}".format
+    loads = {"sm__pipe_alu_cycles_active": 5, "sm__pipe_fma_cycles_active": 9, "lts__throughput": 7}
+    loads |= {"sm__pipe_tensor_cycles_active": 80, "sm__inst_executed": 30, "pcie__throughput": 0}
+    loads |= {"dram__throughput": 40, "dram__read_throughput": 30, "l1tex__t_sector_hit_rate": 99}
+    metrics = {name(key + OF_PEAK): series(0, 1000, [value] * 4) for key, value in loads.items()}
+    report = write_report(tmp_path, Launch(metrics=metrics))
+    tables = ask("pm", report)["tables"]
+    assert len(tables["series"]) == len(loads)
+    assert [row["mean"] for row in tables["highlights"]] == [30, 9, 80, 7, 40]
+    assert "ALU" not in run("pm", report).stdout
+    assert "ALU" in run("pm", report, "--series", "alu").stdout
+    picked = rows("series", "pm", report, "--series", "dram read", "--series", "lts__")
+    assert [row["label"] for row in picked] == ["L2 Throughput", "DRAM Read Throughput"]
+    assert "matches none of the 9" in run("pm", report, "--series", "nothing", status=1).stderr
+
+
+def test_phases_follow_the_active_warps(tmp_path):
+    warps = [0, 8, 24, 60, 64, 40, 64, 60, 30, 20, 4, 0]
+    metrics = {"pmsampling:tpc__warps_active.avg.per_cycle_elapsed": series(SECOND, 1000, warps)}
+    metrics |= {DRAM: series(SECOND, 1000, [0, 5, 5, 80, 80, 80, 80, 80, 9, 9, 9, 0])}
+    metrics |= marks(0, SECOND + 500, SECOND + 10_500)
+    tables = ask("pm", write_report(tmp_path, Launch(metrics=metrics)))["tables"]
+    ramp, steady, tail = tables["phases"]
+    assert [row["phase"] for row in tables["phases"]] == ["ramp", "steady", "tail"]
+    assert (ramp["from_ns"], steady["duration_ns"], tail["to_ns"]) == (0, 5000, 10_000)
+    assert (tables["series"][1]["steady_mean"], steady["share_pct"]) == (80, 50)
+    assert ask("pm", write_report(tmp_path, sampled()))["tables"]["phases"] == []
+
+
+def test_gpu_metrics_of_an_nsys_export(tmp_path):
+    path = tmp_path / "run.sqlite"
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("""
+            CREATE TABLE StringIds (id, value);
+            INSERT INTO StringIds VALUES (1, 'k');
+            CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, end, demangledName);
+            INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (1000, 3000, 1);
+            CREATE TABLE TARGET_INFO_GPU_METRICS (typeId, metricId, metricName);
+            INSERT INTO TARGET_INFO_GPU_METRICS VALUES (256, 0, 'SMs Active [Throughput %]'),
+                (257, 0, 'SMs Active [Throughput %]'), (256, 1, 'GPC Clock Frequency [MHz]');
+            CREATE TABLE GPU_METRICS (timestamp, typeId, metricId, value);
+            INSERT INTO GPU_METRICS VALUES (1000, 256, 0, 90), (-1000, 256, 0, 0),
+                (3000, 256, 0, 30), (0, 257, 0, 5), (0, 256, 1, -7), (2000, 256, 1, 1410000000);""")
+    table = rows("series", "pm", path)
+    assert [(row["label"], row["unit"], row["samples"], row["peak"]) for row in table] == [
+        ("GPC Clock Frequency, GPU 0", "Hz", 2, 1.41e9),
+        ("SMs Active, GPU 0", "%", 3, 90),
+        ("SMs Active, GPU 1", "%", 1, 5),
+    ]
+    assert (table[1]["metric"], table[1]["mean"]) == ("SMs Active [Throughput %]", 40)
+    late = rows("samples", "pm", path, "--samples", "--series", "SMs", "--from", "1us")
+    assert [(row["time_ns"], row["value"]) for row in late] == [(2000, 30)]
+    assert "SMs Active, GPU 1" in run("pm", path).stdout
+    assert (tmp_path / "run.pm_sampling.png").exists()
+    assert "whole capture" in run("pm", path, "--launch", 0, status=1).stderr

@@ -23,6 +23,7 @@ from cubins import (
 )
 from harness import ask, check_expected_values, rows, run, spread, warning_counts
 from ncu_reports import Launch, write_report
+from pages import report
 
 
 def test_expected_values() -> None:
@@ -81,8 +82,12 @@ def test_a_saved_profile_keeps_lines_and_code(tmp_path: Path) -> None:
 
 
 def test_the_report_has_an_annotated_listing(tmp_path: Path) -> None:
-    run("report", write_report(tmp_path, sampled_launch()), "--output", tmp_path / "page.html")
-    assert b"annotatedView" in (tmp_path / "page.html").read_bytes()
+    listing = report(tmp_path, write_report(tmp_path, sampled_launch())).rows("source", "annotated", "k")
+    assert picked(listing, "line", "samples", "code")[2:5] == [
+        (9, None, ""),
+        (10, 50, "int i = index();"),
+        (11, 800, "  float x = helper(in, i);"),
+    ]
 
 
 def test_a_damaged_line_table_costs_the_lines_but_not_the_counters(tmp_path: Path) -> None:

@@ -175,7 +175,8 @@ void measure_code(const struct profile *profile, row_id launch, struct launch_co
     *code = (struct launch_code){profile, launch};
     join_lists(code, &readings);
     int64_t address = code->instructions.count ? kernel_address(code, &readings) : 0;
-    place_instructions(code, address);
+    if (code->instructions.count)
+        place_instructions(code, address);
     code->recorded |=
         (code->recorded % COST_BIT(STALL_REASONS) ? COST_BIT(COST_SAMPLES) : 0) |
         (has_both(code, COST_SECTORS, COST_IDEAL_SECTORS) ? COST_BIT(COST_WASTED_SECTORS) : 0) |
