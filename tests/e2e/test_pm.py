@@ -260,7 +260,7 @@ def test_gpu_metrics_of_an_nsys_export(tmp_path):
                 (3000, 256, 0, 30), (0, 257, 0, 5), (0, 256, 1, -7), (2000, 256, 1, 1410000000);""")
     table = rows("series", "pm", path)
     assert [(row["label"], row["unit"], row["samples"], row["peak"]) for row in table] == [
-        ("GPC Clock Frequency, GPU 0", "Hz", 2, 1.41e9),
+        ("GPC Clock Frequency, GPU 0", "hz", 2, 1.41e9),
         ("SMs Active, GPU 0", "%", 3, 90),
         ("SMs Active, GPU 1", "%", 1, 5),
     ]

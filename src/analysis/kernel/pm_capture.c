@@ -19,7 +19,7 @@ static const char *group_of(const char *name) {
 // Clocks are in Hz whatever their names say, and older names do not say that they are percentages.
 static const char *unit_of(const char *name, double peak) {
     if (strstr(name, "Clock"))
-        return "Hz";
+        return "hz";
     return strchr(name, '%') || (peak <= 100 && !holds_any(name, WORDS("[", "Request", "Count")))
                ? "%"
                : NULL;
