@@ -9,10 +9,14 @@ import tempfile
 from pathlib import Path
 
 import code_objects
+import cubins
+import ncu_reports
 import rocm_files
 import specimens
 import test_ncu_csv
 import test_proton
+import test_rocprof_compute
+import test_source
 import test_stages
 import tracegen
 from harness import ROOT, SHARED
@@ -111,12 +115,18 @@ def btree():
 SEEDS = {
     "btree": btree,
     "code_object": code_object,
+    "cubin": lambda: [cubins.sampled_launch().cubin, *(f() for f in test_source.FATBINS.values())],
+    "rocprof_compute": lambda: written_by(test_rocprof_compute.write_wide) + real("*/*/pmc_perf.*"),
     "csv": lambda: rocm_csv() + ncu_csv(),
     "json": lambda: [specimens.trace(1), test_proton.TREE, *real("damaged/*.json")],
     "kernel_spelling": lambda: [b"void a::(anonymous namespace)::k<float, (bool)1, 4u>(T1 *)"],
     "kineto": kineto,
     "ncu_csv": ncu_csv,
-    "ncu_report": lambda: [b"".join(specimens.ncu_pieces()), *real("ncu/*.ncu-rep*")],
+    "ncu_report": lambda: [
+        b"".join(specimens.ncu_pieces()),
+        b"".join(ncu_reports.pieces(cubins.sampled_launch())),
+        *real("ncu/*.ncu-rep*"),
+    ],
     "nsys": lambda: [specimens.nsys_export()],
     "opencl_log": lambda: [specimens.opencl_log()],
     "proton": lambda: [test_proton.TREE, *real("proton/*")],
