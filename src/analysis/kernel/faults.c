@@ -49,7 +49,7 @@ static void cap_by_next_limit(const struct subject *subject, struct fault *fault
     }
     saving = fmin(saving, 1 - START_UP_NS / subject->duration);
     fault->is_present = true;
-    fault->saving = saving >= LEAST_SAVING ? saving : 0;
+    fault->saving = saving >= LEAST_SAVING ? fmin(saving, 1) : 0;
 }
 
 // A launch that a unit limits shrinks with that unit's work. One that waits loses the wasted part
