@@ -23,7 +23,15 @@ def main() -> None:
         capture = real_capture(f"ncu-source/{name}.ncu-rep")
         one = ["--launch-skip", str(launch), "--launch-count", "1"]
         theirs = measure([ncu, "--import", capture, "--page", "source", "--csv", *one])
-        words = ["--launch", str(launch), "--no-cache", "--format", "csv", "--table", "instructions"]
+        words = [
+            "--launch",
+            str(launch),
+            "--no-cache",
+            "--format",
+            "csv",
+            "--table",
+            "instructions",
+        ]
         ours = measure([BINARY, "source", capture, *words], runs=15)
         report(
             f"`source` of {name}, against `ncu --import --page source --csv`",

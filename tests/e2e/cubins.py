@@ -81,7 +81,9 @@ def cubin(*kernels: Kernel, files: tuple[str, ...] = (), capability: int = 80) -
         headers += struct.pack("<IIQQQQIIQQ", *fields)
         body += b"" if isinstance(content, int) else content + bytes(-size % 8)
     start = b"\x7fELF\2\1\1\x33\7" + bytes(7) + struct.pack("<HHIQQ", 2, 190, 1, 0, 0)
-    start += struct.pack("<QIHHHHHH", 64 + len(body), capability, 64, 0, 0, 64, len(headers) // 64, 1)
+    start += struct.pack(
+        "<QIHHHHHH", 64 + len(body), capability, 64, 0, 0, 64, len(headers) // 64, 1
+    )
     return start + body + headers
 
 

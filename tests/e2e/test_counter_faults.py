@@ -11,7 +11,10 @@ from harness import ask, capture, rows, tool
 from ncu_reports import OF_PEAK, Instances, Launch, loads, resources, write_report, write_timeline
 
 SECTORS, IDEAL = (f"memory_l2_theoretical_sectors_global{end}" for end in ("", "_ideal"))
-WAVES, THREADS = "launch__waves_per_multiprocessor", "smsp__thread_inst_executed_per_inst_executed.ratio"
+WAVES, THREADS = (
+    "launch__waves_per_multiprocessor",
+    "smsp__thread_inst_executed_per_inst_executed.ratio",
+)
 RATIO = "device__attribute_single_to_double_precision_perf_ratio"
 L1_BOUND = loads(10, 90, l1tex__throughput=90, gpu__dram_throughput=30)
 DRAM_BOUND = loads(10, 90, l1tex__throughput=20, gpu__dram_throughput=90)
@@ -159,7 +162,9 @@ def test_a_real_tensor_roof_is_the_data_sheets() -> None:
 def test_levels(tmp_path: Path) -> None:
     metrics = L1_BOUND | local(40) | {"lts__t_sectors.sum": 50.0, "dram__bytes.sum": 320.0}
     launch = Launch(metrics=metrics | {"lts__t_sector_hit_rate.pct": 80.0})
-    table = rows("levels", "roofline", write_report(tmp_path, launch, replace(launch, metrics={}, name="b")))
+    table = rows(
+        "levels", "roofline", write_report(tmp_path, launch, replace(launch, metrics={}, name="b"))
+    )
     assert [(r["level"], r["traffic_bytes"], r["hit_pct"], r["busy_pct"]) for r in table] == [
         ("L1", 6400, None, 90),
         ("L2", 1600, 80, None),

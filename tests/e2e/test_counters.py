@@ -185,7 +185,13 @@ def test_a_gain_is_not_capped_by_the_unit_that_it_relieves(tmp_path):
         ({"registers per thread": 32}, 100, None, None, None),
         ({"registers per thread": 65}, 37.5, "registers", "64 registers, not 65", 50),
         ({"shared memory": 41 * 1024}, 37.5, "shared memory", "less shared memory", 50),
-        ({"block": [32, 1, 1], "grid": [9000, 1, 1]}, 50, "blocks", "blocks of 64 threads, not 32", 100),
+        (
+            {"block": [32, 1, 1], "grid": [9000, 1, 1]},
+            50,
+            "blocks",
+            "blocks of 64 threads, not 32",
+            100,
+        ),
         ({"block": [768, 1, 1]}, 75, "warps", "blocks of 800 threads, not 768", 78.125),
     ],
 )

@@ -35,7 +35,8 @@ def ptx_kernel(name: str, line: int, values: int, shared: int, limit: str = "") 
     use = "st.volatile.shared.f32 [tile], %f0;\n" if shared else ""
     return (
         f".visible .entry {name}(.param .u64 p) {limit}\n{{\n.reg .f32 %f<{values}>;\n"
-        f".reg .b64 %p;\n{tile}.loc 1 {line} 1\nld.param.u64 %p, [p];\n{loads}{stores}{use}ret;\n}}\n"
+        f".reg .b64 %p;\n{tile}.loc 1 {line} 1\nld.param.u64 %p, [p];\n"
+        f"{loads}{stores}{use}ret;\n}}\n"
     )
 
 
@@ -65,11 +66,17 @@ def test_resources_equal_what_ptxas_prints(tmp_path: Path, chip: str) -> None:
     for mode in ("none", "speed", "size"):
         files.append(tmp_path / f"{mode}.fatbin")
         image = f"--image3=kind=elf,sm={chip[3:]},file={path}"
-        packing = ["--compress=false"] if mode == "none" else ["--compress-all", f"--compress-mode={mode}"]
+        packing = (
+            ["--compress=false"]
+            if mode == "none"
+            else ["--compress-all", f"--compress-mode={mode}"]
+        )
         nvidia("fatbinary", "-64", f"--create={files[-1]}", image, *packing)
     for file in files:
         table = rows("kernels", "resources", file)
-        assert {r["name"]: [r["registers"], r["shared_bytes"], r["local_bytes"]] for r in table} == theirs
+        assert {
+            r["name"]: [r["registers"], r["shared_bytes"], r["local_bytes"]] for r in table
+        } == theirs
 
 
 def their_places(listing: str) -> dict[str, dict[int, list[tuple[str, int]]]]:
@@ -126,7 +133,9 @@ def test_instructions_equal_ncu_reports(monkeypatch: pytest.MonkeyPatch, name: s
 
     def by_offset(pattern: str) -> Counter[int]:
         sums: Counter[int] = Counter()
-        for metric in (action[each] for each in action.metric_names() if re.fullmatch(pattern, each)):
+        for metric in (
+            action[each] for each in action.metric_names() if re.fullmatch(pattern, each)
+        ):
             for i in range(metric.num_instances()):
                 sums[metric.correlation_ids().value(i) - base] += metric.value(i)
         return +sums

@@ -8,9 +8,16 @@ from typing import Any
 import pytest
 from harness import ask, capture, rows, run, warning_counts
 
-SYSTEM = "workload_name,command,gpu_model,gpu_arch,cu_per_gpu,max_sclk,total_l2_chan,hbm_bw,num_xcd\n"
+SYSTEM = (
+    "workload_name,command,gpu_model,gpu_arch,cu_per_gpu,max_sclk,total_l2_chan,hbm_bw,num_xcd\n"
+)
 SYSTEM += "w,./app --token SECRET,Generated,gfx942,100,2000,32,1000,2\n"
-SHAPE = {"Kernel_Name": "k(int) [clone .kd]", "GPU_ID": 2, "Grid_Size": 256000, "Workgroup_Size": 256}
+SHAPE = {
+    "Kernel_Name": "k(int) [clone .kd]",
+    "GPU_ID": 2,
+    "Grid_Size": 256000,
+    "Workgroup_Size": 256,
+}
 START = 2525411627077151
 # In 100 µs: 200,000 cycles on each die, so 20,000,000 over the compute units; HBM can move 100 MB.
 IDLE = {"GRBM_GUI_ACTIVE": 400_000, "SQ_ACTIVE_INST_VALU": 2_000_000, "SQ_LDS_IDX_ACTIVE": 0}
@@ -92,7 +99,12 @@ def test_the_other_files_of_a_folder_are_not_added(tmp_path: Path) -> None:
 
 
 def test_long_form_counts_a_dispatch_and_a_counter_once(tmp_path: Path) -> None:
-    passes = [(900, "SQ_WAVES", 8), (1000, "SQ_WAVES", 8), (5000, "TCC_HIT", 1), (5000, "TCC_HIT", 2)]
+    passes = [
+        (900, "SQ_WAVES", 8),
+        (1000, "SQ_WAVES", 8),
+        (5000, "TCC_HIT", 1),
+        (5000, "TCC_HIT", 2),
+    ]
     table = [
         {"Dispatch_ID": 1, "Kernel_ID": 3} | SHAPE | times(duration, START + duration)
         | {"Counter_Name": name, "Counter_Value": value}
@@ -122,7 +134,9 @@ def test_without_peaks_or_some_counters_latency_is_not_claimed(tmp_path: Path) -
         ({"GRBM_GUI_ACTIVE": 8 * 200_000, "SQ_ACTIVE_INST_VALU": 304 * 150_000}, "compute"),
     ],
 )
-def test_a_bound_from_rocprofv3(tmp_path: Path, counters: dict[str, int], bound: str | None) -> None:
+def test_a_bound_from_rocprofv3(
+    tmp_path: Path, counters: dict[str, int], bound: str | None
+) -> None:
     gpu = {"Node_Id": 2, "Agent_Type": "GPU", "Cu_Count": 304, "Name": "gfx942"}
     write_csv(tmp_path / "7_agent_info.csv", [gpu | {"Product_Name": "AMD Instinct MI300X"}])
     launch = {"Dispatch_Id": 1, "Agent_Id": 2, "Kernel_Name": "k"} | times(100_000)

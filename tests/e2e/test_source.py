@@ -82,7 +82,9 @@ def test_a_saved_profile_keeps_lines_and_code(tmp_path: Path) -> None:
 
 
 def test_the_report_has_an_annotated_listing(tmp_path: Path) -> None:
-    listing = report(tmp_path, write_report(tmp_path, sampled_launch())).rows("source", "annotated", "k")
+    listing = report(tmp_path, write_report(tmp_path, sampled_launch())).rows(
+        "source", "annotated", "k"
+    )
     assert picked(listing, "line", "samples", "code")[2:5] == [
         (9, None, ""),
         (10, 50, "int i = index();"),

@@ -34,7 +34,8 @@ static void reduce_lines(const struct profile *profile, row_id launch, struct ke
                          text ? text + strspn(text, " \t") : NULL, place->line)
                     ->time,
                llround((double)duration *
-                       percent_of(place->costs.of[COST_SAMPLES], code.total.of[COST_SAMPLES]) / 100));
+                       percent_of(place->costs.of[COST_SAMPLES], code.total.of[COST_SAMPLES]) /
+                       100));
     }
 }
 

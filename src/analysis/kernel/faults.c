@@ -189,13 +189,12 @@ static void find_tail(const struct subject *subject, struct fault *fault) {
     int64_t room = device == NO_ROW ? UNKNOWN : subject->profile->devices.multiprocessors[device],
             blocks = config_blocks(&subject->config);
     double waves = reading(readings, "launch__waves_per_multiprocessor");
-    double idle = 1 - reading(readings, "sm__cycles_active.avg") /
-                          either_reading(subject, "sm__cycles_elapsed.max",
-                                         "gpc__cycles_elapsed.max");
+    double idle =
+        1 - reading(readings, "sm__cycles_active.avg") /
+                either_reading(subject, "sm__cycles_elapsed.max", "gpc__cycles_elapsed.max");
     double measured = idle - 2 * START_UP_NS / subject->duration;
-    double empty = waves > 1 && (subject->is_latency_bound || isnan(idle))
-                       ? 1 - waves / ceil(waves)
-                       : 0;
+    double empty =
+        waves > 1 && (subject->is_latency_bound || isnan(idle)) ? 1 - waves / ceil(waves) : 0;
     // A grid for half of the GPU or less has no tail to speak of: it is too small.
     if (room <= 0 || blocks <= room / 2 || !(measured >= 0.15 || empty >= 0.2) || idle >= 1)
         return;
@@ -225,12 +224,13 @@ static void find_divergence(const struct subject *subject, struct fault *fault) 
                reading(readings, "derived_active_threads") / 100);
     if (!(active > 0 && 1 - active >= NOTEWORTHY_WASTE) || is_asynchronous(readings))
         return;
-    double width =
-        fmax(device == NO_ROW ? NAN : number_of(subject->profile->devices.warp_size[device], NAN), 32);
+    double width = fmax(
+        device == NO_ROW ? NAN : number_of(subject->profile->devices.warp_size[device], NAN), 32);
     double threads = number_of(config_threads_per_block(&subject->config), NAN);
     bool is_by_shape = active > 0.9 * threads / (width * ceil(threads / width));
     state_cause(fault, "On average only %.1f of a warp's %.0f threads are active%s.",
-                active * width, width, is_by_shape ? ", as its blocks do not fill their warps" : "");
+                active * width, width,
+                is_by_shape ? ", as its blocks do not fill their warps" : "");
     fault->fix = is_by_shape ? "Make the block size a multiple of the warp's."
                              : "Have the threads of a warp take the same branches and loop as "
                                "often: sort or compact the work, or branch by warp.";
@@ -249,7 +249,8 @@ static void find_fp64(const struct subject *subject, struct fault *fault) {
     if (!(load >= 20 && ratio > 4 && ratio < 1000) ||
         busiest_unit(&subject->loads, FIRST_COMPUTE_UNIT, UNIT_COUNT, 0) != UNIT_FP64)
         return;
-    state_cause(fault, "It keeps the FP64 pipe %s busy, and this GPU has %.0f times the rate in FP32.",
+    state_cause(fault,
+                "It keeps the FP64 pipe %s busy, and this GPU has %.0f times the rate in FP32.",
                 show_percent(load).text, ratio);
     fault->fix = unit_advice(UNIT_FP64);
     // Such GPUs queue FP64 work with that of textures.
@@ -259,8 +260,8 @@ static void find_fp64(const struct subject *subject, struct fault *fault) {
 }
 
 static bool has_tensor_cores(const struct profile *profile, row_id device) {
-    static const char *const without[] = {"GTX", " MX", "T400", "T500", "T550", "T600",
-                                          "T1000", "T1200", "T2000", NULL};
+    static const char *const without[] = {"GTX",  " MX",   "T400",  "T500",  "T550",
+                                          "T600", "T1000", "T1200", "T2000", NULL};
     return device != NO_ROW &&
            !holds_any(text_of(profile, profile->devices.name[device]) ?: "", without);
 }
@@ -276,9 +277,11 @@ static void find_no_tensor_cores(const struct subject *subject, struct fault *fa
     const char *name = text_of(profile, profile->kernels.name[kernel]);
     enum family family = profile->kernels.family[kernel];
     if ((family != FAMILY_GEMM && family != FAMILY_CONVOLUTION && family != FAMILY_ATTENTION) ||
-        holds_any(name, (const char *const[]){"gemv", "vec", "depthwise", "im2col", "col2im", NULL}))
+        holds_any(name,
+                  (const char *const[]){"gemv", "vec", "depthwise", "im2col", "col2im", NULL}))
         return;
-    state_cause(fault, "By its name it is a matrix product, yet the %s are idle and the %s is %s busy.",
+    state_cause(fault,
+                "By its name it is a matrix product, yet the %s are idle and the %s is %s busy.",
                 loads->names[UNIT_TENSOR], loads->names[UNIT_FMA],
                 show_percent(loads->of_unit[UNIT_FMA]).text);
     fault->fix = "Use matrix instructions, through a library or through WMMA, with TF32 or a "

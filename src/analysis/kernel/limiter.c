@@ -18,9 +18,9 @@ static const char *cause_of_waiting(const struct readings *readings) {
     int64_t blocks = config_blocks(&config);
     double waves = reading(readings, "launch__waves_per_multiprocessor");
     struct stall top;
-    if (isnan(waves) ? blocks > 0 && device != NO_ROW &&
-                           blocks < profile->devices.multiprocessors[device]
-                     : waves < 1)
+    if (isnan(waves)
+            ? blocks > 0 && device != NO_ROW && blocks < profile->devices.multiprocessors[device]
+            : waves < 1)
         return too_few_blocks;
     return top_stalls(readings, &top, 1) ? top.cause : "stalls";
 }
@@ -33,7 +33,8 @@ struct limiter find_limiter(const struct readings *readings) {
     if (unit != UNIT_COUNT && limiter.busiest_pct >= BUSY_PERCENT) {
         limiter.bound = unit >= FIRST_COMPUTE_UNIT ? BOUND_COMPUTE : BOUND_MEMORY;
         limiter.unit = loads.names[unit];
-        if (unit == UNIT_L1 && diagnose(readings, false).of[FAULT_BANK_CONFLICTS].relief[unit] >= MUCH_RELIEF)
+        if (unit == UNIT_L1 &&
+            diagnose(readings, false).of[FAULT_BANK_CONFLICTS].relief[unit] >= MUCH_RELIEF)
             limiter.unit = bank_conflicts;
     } else if (loads.is_whole) {
         limiter.bound = BOUND_LATENCY;

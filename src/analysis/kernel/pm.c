@@ -157,7 +157,7 @@ static void note_missing(const struct table *missing, struct result *result) {
                     "%zu of the %zu listed metrics could not be drawn: %zu not in the report, %zu "
                     "with no series.%s",
                     table_rows(missing), listed, table_rows(missing) - empty, empty,
- missing->layout == LAYOUT_HIDDEN ? " --table missing lists them." : "");
+                    missing->layout == LAYOUT_HIDDEN ? " --table missing lists them." : "");
 }
 
 bool analyze_pm(const struct profile *profile, row_id launch, const struct pm_query *query,

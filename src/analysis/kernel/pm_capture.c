@@ -7,13 +7,13 @@
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static const char *group_of(const char *name) {
-    return holds_any(name, WORDS("PCIe", "NVLink", "C2C", "CTC "))                 ? "Interconnect"
-           : holds_any(name, WORDS("DRAM", "VRAM"))                                ? "DRAM"
-           : holds_any(name, WORDS("L2 "))                                         ? "L2"
-           : holds_any(name, WORDS("L1 "))                                         ? "L1"
+    return holds_any(name, WORDS("PCIe", "NVLink", "C2C", "CTC ")) ? "Interconnect"
+           : holds_any(name, WORDS("DRAM", "VRAM"))                ? "DRAM"
+           : holds_any(name, WORDS("L2 "))                         ? "L2"
+           : holds_any(name, WORDS("L1 "))                         ? "L1"
            : holds_any(name, WORDS("Warps", "Clock", "Flight", "GR Active", "Engine")) ? "Overview"
-           : holds_any(name, WORDS("SM ", "SMs ", "Tensor", "Pipe"))               ? "SM"
-                                                                                   : "Other";
+           : holds_any(name, WORDS("SM ", "SMs ", "Tensor", "Pipe"))                   ? "SM"
+                                                                                       : "Other";
 }
 
 // Clocks are in Hz whatever their names say, and older names do not say that they are percentages.
@@ -39,7 +39,8 @@ static struct series make_series(const struct profile *profile, const row_id *ro
         series.peak = fmax(series.peak, values[i]);
         *stored_peak = fmax(*stored_peak, value);
     }
-    times[count] = times[count - 1] + max_i64((times[count - 1] - times[0]) / max_i64((int64_t)count - 1, 1), 1);
+    times[count] = times[count - 1] +
+                   max_i64((times[count - 1] - times[0]) / max_i64((int64_t)count - 1, 1), 1);
     return series;
 }
 
@@ -54,9 +55,9 @@ static const char *label_of(const struct profile *profile, row_id row, bool is_o
                             struct arena *arena) {
     const struct sampled_series *all = &profile->sampled_series;
     const char *name = text_of(profile, all->name[row]) ?: "(unnamed)";
-    int length = (int)(ends_with(name, " [Throughput %]") || strstr(name, "Clock")
-                           ? strcspn(name, "[")
-                           : strlen(name));
+    int length =
+        (int)(ends_with(name, " [Throughput %]") || strstr(name, "Clock") ? strcspn(name, "[")
+                                                                          : strlen(name));
     length -= length > 0 && name[length - 1] == ' ';
     if (!is_one_of_several || all->instance[row] == UNKNOWN)
         return arena_format(arena, "%.*s", length, name);
@@ -82,8 +83,7 @@ static row_list *sort_samples(const struct selection *selection) {
         if (series == NO_ROW || !is_usable_time(samples->time[row], 0))
             continue;
         int64_t time = samples->time[row] - origin_of(profile, series);
-        if ((!filter->has_from || time >= filter->from) &&
-            (!filter->has_to || time < filter->to))
+        if ((!filter->has_from || time >= filter->from) && (!filter->has_to || time < filter->to))
             vec_push(&rows[series], row);
     }
     for (row_id series = 0; series < profile->sampled_series.count; series++)
@@ -108,8 +108,8 @@ bool analyze_capture_series(const struct selection *selection, const struct pm_q
             struct series_facts *own = &facts[chart->series.count];
             *own = (struct series_facts){name, NAN};
             struct series series =
-                make_series(profile, rows[row].items, rows[row].count,
-                            origin_of(profile, row), &own->stored_peak, &result->arena);
+                make_series(profile, rows[row].items, rows[row].count, origin_of(profile, row),
+                            &own->stored_peak, &result->arena);
             series.label = label_of(profile, row, has_several, &result->arena);
             series.group = group_of(name);
             series.unit = unit_of(name, series.peak);

@@ -37,7 +37,8 @@ static double overall_mean(const struct series *series, const struct series_char
 static const struct series *find_activity(const struct series_chart *chart) {
     static const char *const labels[] = {"Average Warps Active",  "Total Warps Active",
                                          "Average Blocks Active", "Total Blocks Active",
-                                         "SM Active Cycles",      "Compute Warps", "SM Throughput"};
+                                         "SM Active Cycles",      "Compute Warps",
+                                         "SM Throughput"};
     for (size_t i = 0; i < COUNT_OF(labels); i++)
         VEC_EACH(series, &chart->series)
             if (starts_with(series->label, labels[i]) && series->peak > 0)
@@ -75,14 +76,16 @@ static void list_phases(const struct series_chart *chart, const struct phases *p
                         struct result *result) {
     static const char *const names[KERNEL_PHASES] = {"ramp", "steady", "tail"};
     static const struct column columns[] = {
-        {"phase", COLUMN_TEXT},     {"from_ns", COLUMN_NS},        {"to_ns", COLUMN_NS},
-        {"duration_ns", COLUMN_NS}, {"share_pct", COLUMN_PERCENT}, {"activity_pct", COLUMN_PERCENT}};
+        {"phase", COLUMN_TEXT},        {"from_ns", COLUMN_NS},
+        {"to_ns", COLUMN_NS},          {"duration_ns", COLUMN_NS},
+        {"share_pct", COLUMN_PERCENT}, {"activity_pct", COLUMN_PERCENT}};
     struct table *table = result_table(result, "phases", "Phases", columns);
     const int64_t *bounds = phases->bounds;
     if (bounds[0] == UNKNOWN) {
         if (chart->start != UNKNOWN)
-            result_note(result, "Too few samples of the multiprocessors' activity lie within the kernel "
-                                "to tell its ramp and its tail.");
+            result_note(result,
+                        "Too few samples of the multiprocessors' activity lie within the kernel "
+                        "to tell its ramp and its tail.");
         return;
     }
     double steady = mean_between(&phases->activity, bounds[PHASE_STEADY], bounds[PHASE_TAIL]);
@@ -91,9 +94,10 @@ static void list_phases(const struct series_chart *chart, const struct phases *p
         table_int(table, bounds[phase]);
         table_int(table, bounds[phase + 1]);
         table_int(table, bounds[phase + 1] - bounds[phase]);
-        table_real(table, percent_of(bounds[phase + 1] - bounds[phase], bounds[KERNEL_PHASES] - bounds[0]));
-        table_real(table,
-                   100 * mean_between(&phases->activity, bounds[phase], bounds[phase + 1]) / steady);
+        table_real(table, percent_of(bounds[phase + 1] - bounds[phase],
+                                     bounds[KERNEL_PHASES] - bounds[0]));
+        table_real(table, 100 * mean_between(&phases->activity, bounds[phase], bounds[phase + 1]) /
+                              steady);
     }
     result_note(result,
                 "Activity is %s, beside its steady level. The kernel is steady from when that "
@@ -113,9 +117,9 @@ static void mark_highlights(const struct series_chart *chart, bool *marked) {
     const struct series *all = chart->series.items, *activity = find_activity(chart);
     OWNED double *means = NEW(double, chart->series.count);
     for (size_t i = 0; i < chart->series.count; i++)
-        means[i] = is_load(&all[i]) ? overall_mean(&all[i], chart) -
-                                          (strstr(all[i].label, "__") ? 1000 : 0)
-                                    : NAN;
+        means[i] = is_load(&all[i])
+                       ? overall_mean(&all[i], chart) - (strstr(all[i].label, "__") ? 1000 : 0)
+                       : NAN;
     size_t count = 0;
     for (size_t i = 0; i < chart->series.count; i++) {
         size_t better = 0, places = equals(all[i].group, "SM") ? 3 : 1;
@@ -126,7 +130,8 @@ static void mark_highlights(const struct series_chart *chart, bool *marked) {
         marked[i] = &all[i] == activity || (!isnan(means[i]) && better < places && !is_minor);
         count += marked[i];
     }
-    for (size_t i = 0; (count == 0 || chart->series.count <= FEW) && i < min_size(chart->series.count, FEW); i++)
+    for (size_t i = 0;
+         (count == 0 || chart->series.count <= FEW) && i < min_size(chart->series.count, FEW); i++)
         marked[i] = true;
 }
 
@@ -142,7 +147,8 @@ static size_t sparkline_width(const struct series_chart *chart, const bool *mark
         group = max_size(group, strlen(series->group));
         label = max_size(label, min_size(strlen(series->label), 36));
         peak = max_size(peak, utf8_width(show_amount(series->peak, series->unit).text));
-        mean = max_size(mean, utf8_width(show_amount(overall_mean(series, chart), series->unit).text));
+        mean =
+            max_size(mean, utf8_width(show_amount(overall_mean(series, chart), series->unit).text));
     }
     size_t taken = group + label + peak + mean + GAPS;
     return min_size(max_size(text_width, taken + NARROWEST) - taken, WIDEST);
@@ -179,7 +185,8 @@ static struct table *add_series(const struct lister *lister, const char *name, c
     const struct series_chart *chart = lister->chart;
     struct result *result = lister->result;
     struct table *table = result_table(
-        result, name, arena_format(&result->arena, "%s. %s", chart->title, chart->subtitle), columns);
+        result, name, arena_format(&result->arena, "%s. %s", chart->title, chart->subtitle),
+        columns);
     size_t width = sparkline_width(chart, marked, result->text_width);
     OWNED double *cells = allocate(width, sizeof *cells);
     table->text_limit = 0;
@@ -198,7 +205,8 @@ static struct table *add_series(const struct lister *lister, const char *name, c
         table_real(table, series->peak);
         table_real(table, chart->start == UNKNOWN ? NAN : mean);
         table_real(table, mean);
-        for (const int64_t *at = lister->phases.bounds; at < lister->phases.bounds + KERNEL_PHASES; at++)
+        for (const int64_t *at = lister->phases.bounds; at < lister->phases.bounds + KERNEL_PHASES;
+             at++)
             table_real(table, mean_between(series, at[0], at[1]));
         series_resample(series, chart->from, chart->to, cells, width);
         table_sparkline(table, cells, width, series_top(series));

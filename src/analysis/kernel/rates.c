@@ -66,13 +66,13 @@ void measure_levels(const struct readings *readings, struct level levels[LEVEL_C
     int64_t duration = readings->profile->measured.duration[readings->launch];
     double seconds = duration > 0 ? (double)duration / 1e9 : NAN;
     double loads_and_stores = l1_sectors(readings, "global") + l1_sectors(readings, "local");
-    levels[LEVEL_L1] = (struct level){
-        "L1",
-        .bandwidth =
-            either(cache_rate(readings, "l1tex__t_bytes", "l1tex__t_sectors", "derived_l1_bandwidth"),
-                   SECTOR_BYTES * loads_and_stores / seconds),
-        either(reading(readings, "l1tex__t_sector_hit_rate.pct"),
-               reading(readings, "derived_l1_hit_rate"))};
+    levels[LEVEL_L1] =
+        (struct level){"L1",
+                       .bandwidth = either(cache_rate(readings, "l1tex__t_bytes",
+                                                      "l1tex__t_sectors", "derived_l1_bandwidth"),
+                                           SECTOR_BYTES * loads_and_stores / seconds),
+                       either(reading(readings, "l1tex__t_sector_hit_rate.pct"),
+                              reading(readings, "derived_l1_hit_rate"))};
     levels[LEVEL_L2] = (struct level){
         "L2",
         .bandwidth = cache_rate(readings, "lts__t_bytes", "lts__t_sectors", "derived_l2_bandwidth"),
@@ -168,9 +168,9 @@ static const char *pipe_of_opcode(const char *opcode) {
     static const struct {
         const char *sign, *counter;
     } types[] = {{".TF32", "src_tf32"}, {".BF16", "src_bf16"}, {".E4M3", "fp8"},
-                 {".E5M2", "fp8"}, {"DMMA", "src_fp64"}, {".S4", "src_int4"}, {".U4", "src_int4"},
-                 {".S8", "src_int8"},  {".U8", "src_int8"},  {"HMMA", "src_fp16"},
-                 {"HGMMA", "src_fp16"}};
+                 {".E5M2", "fp8"},      {"DMMA", "src_fp64"},  {".S4", "src_int4"},
+                 {".U4", "src_int4"},   {".S8", "src_int8"},   {".U8", "src_int8"},
+                 {"HMMA", "src_fp16"},  {"HGMMA", "src_fp16"}};
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (strstr(opcode, types[i].sign))
             return tensor_pipe_name(types[i].counter);

@@ -53,7 +53,8 @@ static void add_levels(struct roofline *roofline, const struct readings *reading
         table_kernel_name(table, roofline->profile,
                           roofline->profile->measured.kernel[readings->launch]);
         table_borrowed_text(table, level->name);
-        table_int(table, level->bytes >= 0 && level->bytes < 0x1p62 ? llround(level->bytes) : UNKNOWN);
+        table_int(table,
+                  level->bytes >= 0 && level->bytes < 0x1p62 ? llround(level->bytes) : UNKNOWN);
         table_real(table, level->bandwidth);
         table_real(table, level->hit_pct);
         table_real(table, loads.of_unit[units[at]]);
@@ -186,7 +187,8 @@ void analyze_roofline(const struct profile *profile, const row_list *launches,
     roofline.explanations = result_table(result, "explanations", NULL, explanation_columns);
     roofline.explanations->layout = LAYOUT_PROSE;
     roofline.explanations->text_limit = 8;
-    roofline.levels = result_table(result, "levels", "Traffic at each level of memory", level_columns);
+    roofline.levels =
+        result_table(result, "levels", "Traffic at each level of memory", level_columns);
     roofline.levels->text_limit = 4 * LEVEL_COUNT;
     for (size_t i = 0; i < count; i++)
         shapes[profile->measured.kernel[groups[i].typical]]++;

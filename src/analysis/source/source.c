@@ -31,7 +31,8 @@ static void lister_free(struct lister *lister) {
     {"waste", COLUMN_TEXT, SHOWN | NEVER_CUT}
 // clang-format on
 
-static int64_t recorded(const struct launch_code *code, const struct costs *costs, enum cost_kind cost) {
+static int64_t recorded(const struct launch_code *code, const struct costs *costs,
+                        enum cost_kind cost) {
     return code->recorded & COST_BIT(cost) ? costs->of[cost] : UNKNOWN;
 }
 

@@ -41,7 +41,8 @@ static bool choose_launch(const struct profile *profile, const row_list *launche
 
 // NAME.pm_sampling.KIND beside the report, or NULL if that is no file. The caller frees it.
 static char *default_path(const char *report, const char *kind) {
-    const char *name = path_name(report), *ending = strstr(name, ".ncu-rep") ?: strstr(name, ".sqlite");
+    const char *name = path_name(report),
+               *ending = strstr(name, ".ncu-rep") ?: strstr(name, ".sqlite");
     if (equals(report, "-") || starts_with(report, "/dev/") || !path_exists(report))
         return NULL;
     if (!ending)
@@ -66,8 +67,8 @@ static bool check(const struct request *request, struct error *error) {
     return request_count(request, "--launch", &launch, error);
 }
 
-static bool save_page(const struct request *request, const struct profile *profile, const char *report,
-                      const struct series_chart *chart, struct result *result,
+static bool save_page(const struct request *request, const struct profile *profile,
+                      const char *report, const struct series_chart *chart, struct result *result,
                       struct error *error) {
     const char *asked = request_option(request, "--output");
     OWNED char *beside = default_path(report, "html");

@@ -141,10 +141,9 @@ static row_id launch_of_row(struct workload *workload, struct sheet *sheet, int6
     struct lane lane = {UNKNOWN, UNKNOWN, sheet_agent(sheet, FIELD_AGENT), UNKNOWN};
     const int64_t key[] = {lane.agent, dispatch, sheet_string(sheet, FIELD_NAME)};
     bool is_new;
-    row_id launch =
-        rocm_measured(&workload->builder, &lane,
-                      pool_intern(&workload->dispatch_keys, key, sizeof key), (struct interval){0},
-                      &is_new);
+    row_id launch = rocm_measured(&workload->builder, &lane,
+                                  pool_intern(&workload->dispatch_keys, key, sizeof key),
+                                  (struct interval){0}, &is_new);
     if (is_new)
         start_launch(workload, sheet, launch);
     if (when.start >= 0 && when.end > 0 && is_usable_time(when.start, when.end - when.start))
@@ -268,9 +267,9 @@ static bool holds_all_passes(const struct input *input) {
 
 // The other tables of the folder repeat the same dispatches, and so stand for pmc_perf.csv.
 static char *stands_for(const struct input *input) {
-    bool is_part = is_named(input, SYSTEM_FILE) ||
-                   (input->in_folder && !is_named(input, COUNTERS_FILE) &&
-                    has_dispatches(find_sheet_kind(input)));
+    bool is_part =
+        is_named(input, SYSTEM_FILE) || (input->in_folder && !is_named(input, COUNTERS_FILE) &&
+                                         has_dispatches(find_sheet_kind(input)));
     return is_part ? find_beside(input, COUNTERS_FILE) : NULL;
 }
 

@@ -130,9 +130,11 @@ static void draw_axis(const struct figure *figure) {
         canvas_text(canvas, (struct point){x, figure->bottom + 15}, number,
                     (struct lettering){12, INK, ANCHOR_MIDDLE});
     }
-    OWNED char *caption =
-        format_string("Time since the %s (%s)",
-                      chart->origin ?: chart->start == UNKNOWN ? "first sample" : "kernel's start", units[unit]);
+    OWNED char *caption = format_string("Time since the %s (%s)",
+                                        chart->origin
+                                            ?: chart->start == UNKNOWN ? "first sample"
+                                                                       : "kernel's start",
+                                        units[unit]);
     canvas_text(canvas, (struct point){(LEFT + RIGHT) / 2.0, figure->bottom + 36}, caption,
                 (struct lettering){12, INK, ANCHOR_MIDDLE});
     canvas_text(canvas, (struct point){PAGE_MARGIN, figure->bottom + 22},
