@@ -105,11 +105,12 @@ static void add_line(const struct pair *pair, const struct line_time *before,
                      const struct line_time *after, struct table *table) {
     int64_t times[] = {before ? before->time / pair->on[BEFORE]->launches_with_lines : 0,
                        after ? after->time / pair->on[AFTER]->launches_with_lines : 0};
-    if (llabs(times[AFTER] - times[BEFORE]) < pair->least)
+    const struct line_time *latest = after ?: before;
+    if (!latest || llabs(times[AFTER] - times[BEFORE]) < pair->least)
         return;
     table_text(table, pair->item->name);
     table_text(table, pair->item->short_name);
-    table_text(table, (after ?: before)->file);
+    table_text(table, latest->file);
     table_int(table, before ? before->line : UNKNOWN);
     table_int(table, after ? after->line : UNKNOWN);
     table_times(table, times);

@@ -84,7 +84,12 @@ static struct system read_system(const struct input *counters, struct profile *p
                  path ? "unreadable_file" : "no_system_file", !is_read,
                  path ? SYSTEM_FILE " cannot be read, so the GPU and its peaks are unknown"
                       : "Without its " SYSTEM_FILE ", the GPU and its peaks are unknown.");
-    csv.fields.count = is_read ? csv.fields.count : 0;
+    if (!is_read)
+        return (struct system){
+            {0, true, NO_STRING, NO_STRING, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN},
+            NAN,
+            NAN,
+            NAN};
     double gigabytes = stated_number(&csv, "hbm_bw", "hbmBW");
     if (isnan(gigabytes))
         gigabytes = 0.032 * stated_number(&csv, "max_mclk", NULL) *
