@@ -1,6 +1,6 @@
 // A cubin's line table, which otherwise only a report leads to; and cubins and fatbins as files.
 #include "fuzz_amd.h"
-#include "read/code_object/cubin.h"
+#include "read/cubin.h"
 
 extern const struct format code_object_format;
 

@@ -6,18 +6,6 @@
 
 enum { NOTE_METADATA_V2 = 10, NOTE_METADATA = 32 };
 
-void close_elf(Elf **elf) {
-    elf_end(*elf);
-}
-
-// libelf does not write to a little-endian image, and others never get here.
-Elf *open_elf(struct bytes file) {
-    if (!bytes_start_with(file, ELFMAG) || bytes_number(file, EI_DATA, 1) != ELFDATA2LSB)
-        return NULL;
-    elf_version(EV_CURRENT);
-    return elf_memory((char *)file.start, file.length);
-}
-
 bool is_code_object(struct bytes file) {
     return bytes_start_with(file, ELFMAG) &&
            bytes_number(file, offsetof(Elf64_Ehdr, e_machine), 2) == EM_AMDGPU;

@@ -26,12 +26,6 @@ static void unmap(struct bytes *file) {
         munmap((void *)file->start, file->length);
 }
 
-bool unless_starved(bool done) {
-    if (!done && errno == ENOMEM)
-        out_of_memory();
-    return done;
-}
-
 static bool recognize(struct input *input) {
     struct bytes head = {input->head, input->head_length};
     if (is_code_object(head) || is_bundle(head) || is_cubin(head) || is_fatbin(head))

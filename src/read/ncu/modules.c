@@ -1,7 +1,7 @@
 // The code in a report: each module's cubin, and its source files if they were imported.
 #include "base/hash.h"
 #include "base/number.h"
-#include "read/code_object/cubin.h"
+#include "read/cubin.h"
 #include "read/ncu/report.h"
 
 #include <errno.h>

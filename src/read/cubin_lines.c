@@ -1,7 +1,7 @@
 // A cubin's DWARF line table. libdw cannot serve: it sorts the sequences of all kernels together,
 // though each starts at address 0, and then names the wrong callers for inlined code.
 #include "base/sort.h"
-#include "read/code_object/cubin.h"
+#include "read/cubin.h"
 
 enum {
     OP_EXTENDED,

@@ -1,6 +1,6 @@
 // A cubin's functions, and what each takes of the GPU. NVIDIA does not document the attributes;
 // the tests compare them with what ptxas prints.
-#include "read/code_object/cubin.h"
+#include "read/cubin.h"
 
 #include <gelf.h>
 #include <stdio.h>
@@ -117,7 +117,7 @@ static int64_t count_spills(struct bytes marks) {
 static void take_pair(struct cubin *cubin, uint64_t attribute, struct bytes pair, bool is_linked) {
     uint32_t index = map_get(&cubin->function_of_symbol, bytes_number(pair, 0, 4));
     uint64_t value = bytes_number(pair, 4, 4);
-    if (index >= cubin->functions.count || value >= UINT32_MAX)
+    if (index == MAP_ABSENT || !cubin->functions.items || value >= UINT32_MAX)
         return;
     if (attribute == ATTRIBUTE_REGISTERS)
         cubin->functions.items[index].registers = (int64_t)value;

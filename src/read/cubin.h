@@ -1,8 +1,10 @@
 // NVIDIA's compiled code, whether it is a file of its own, in a fatbin or in a profiler's report.
 #pragma once
 
+#include "base/error.h"
 #include "base/map.h"
-#include "read/code_object/code_object.h"
+#include "model/profile.h"
+#include "read/binary.h"
 
 #include <elf.h>
 
@@ -31,6 +33,10 @@ struct cubin {
     struct map function_of_symbol, function_of_section;
     char *aligned_copy;
 };
+
+bool is_cubin(struct bytes file);
+// Adds a row of `resources` for each kernel.
+bool read_cubin(struct profile *profile, struct bytes file, struct error *error);
 
 // Free it after a failure too.
 bool cubin_open(struct cubin *cubin, struct bytes file, struct error *error);
