@@ -6,6 +6,9 @@
 // The rows that link to `target`, in a set that is ordered by that link.
 struct row_span rows_linking_to(const row_id *links, size_t count, row_id target);
 
+// The one list that is no series and yet comes with PART_COUNTERS: executions by opcode.
+#define OPCODE_COUNTS "sass__inst_executed_per_opcode_with_modifier_all"
+
 // The counters of one row of `measured`.
 struct readings {
     const struct profile *profile;
@@ -24,6 +27,10 @@ int64_t whole_reading(const struct readings *readings, const char *metric);
 
 static inline double number_of(int64_t integer, double real) {
     return integer == UNKNOWN ? real : (double)integer;
+}
+
+static inline double either(double value, double otherwise) {
+    return isnan(value) ? otherwise : value;
 }
 
 static inline double counter_number(const struct profile *profile, row_id counter) {
