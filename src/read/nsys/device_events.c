@@ -1,5 +1,6 @@
 // What happened on the GPUs: work, waits and memory.
 #include "base/hash.h"
+#include "read/cuda_events.h"
 #include "read/nsys/nsys.h"
 
 // Every table of GPU events starts with these.
@@ -7,9 +8,8 @@
     "start", "end", "globalPid", "deviceId", "contextId", "streamId", "correlationId"
 enum { START, END, PID, DEVICE, CONTEXT, STREAM, CORRELATION, OWN_COLUMNS };
 
-// CUPTI's numbers.
+// One less than CUPTI's numbers.
 enum { MEMORY_PAGEABLE, MEMORY_PINNED };
-#define NO_CUPTI_ID INT64_C(0xFFFFFFFF)
 
 static uint64_t context_key(const struct scan *scan) {
     return hash_mix((uint64_t)scan_int(scan, PID) ^ 0x9E3779B97F4A7C15U,
@@ -39,17 +39,6 @@ static row_id add_work(struct nsys_reader *reader, const struct scan *scan, enum
     if (row == 0 || work->stream[row] != work->stream[row - 1])
         *map_at(&reader->device_of_context, context_key(scan)) = work_device(reader->profile, row);
     return row;
-}
-
-// A node's id has its graph's id in the upper half.
-static void set_node(struct nsys_reader *reader, row_id work, int64_t node) {
-    struct profile *profile = reader->profile;
-    profile->work.graph[work] = node > 0 ? node >> 32 : UNKNOWN;
-    if (node > 0 && reader->parts & PART_GRAPH_NODES) {
-        row_id row = add_row(profile, graph_nodes);
-        profile->graph_nodes.work[row] = work;
-        profile->graph_nodes.node[row] = node & UINT32_MAX;
-    }
 }
 
 // A green context has only some of its device's multiprocessors. By process and context.
@@ -132,17 +121,9 @@ static bool read_kernels(struct nsys_reader *reader, struct error *error) {
         profile->work.config[row] = profile_config(profile, &config);
         if (scan_int(&scan, GREEN) > 0)
             size_stream(profile, row, &green_sizes, scan_int(&scan, GREEN));
-        set_node(reader, row, scan_int(&scan, NODE));
+        cuda_set_node(profile, reader->parts, row, scan_int(&scan, NODE));
     }
     return scan_finish(&scan, error);
-}
-
-static enum direction direction_of(int64_t copy_kind) {
-    // Arrays and unified memory count as the device.
-    static const enum direction directions[] = {
-        COPY_OTHER, COPY_HTOD, COPY_DTOH, COPY_HTOD, COPY_DTOH, COPY_DTOD, COPY_DTOD,
-        COPY_DTOD,  COPY_DTOD, COPY_HTOH, COPY_PTOP, COPY_HTOD, COPY_DTOH, COPY_DTOD};
-    return (uint64_t)copy_kind < COUNT_OF(directions) ? directions[copy_kind] : COPY_OTHER;
 }
 
 static bool read_transfers(struct nsys_reader *reader, const char *table, enum work_kind kind,
@@ -160,7 +141,8 @@ static bool read_transfers(struct nsys_reader *reader, const char *table, enum w
         row_id row = add_work(reader, &scan, kind);
         if (row == NO_ROW)
             continue;
-        enum direction direction = work->direction[row] = direction_of(scan_int(&scan, KIND));
+        enum direction direction = work->direction[row] =
+            cuda_copy_direction(scan_int(&scan, KIND));
         int64_t source = scan_int(&scan, SOURCE), destination = scan_int(&scan, DESTINATION);
         if (scan_int(&scan, CAUSE) == PAGE_FAULT || scan_int(&scan, CAUSE) == PREFETCH_ON_FAULT)
             work->host_memory[row] = HOST_MEMORY_FAULTED;
@@ -168,13 +150,11 @@ static bool read_transfers(struct nsys_reader *reader, const char *table, enum w
             work->host_memory[row] = HOST_MEMORY_PAGEABLE;
         else if (source == MEMORY_PINNED || destination == MEMORY_PINNED)
             work->host_memory[row] = HOST_MEMORY_PINNED;
-        if (names[direction] == NO_STRING) {
-            OWNED char *name = format_string("Memcpy %s", transfer_kind_name(profile, row));
-            names[direction] = profile_string(profile, kind == WORK_MEMSET ? "Memset" : name);
-        }
+        if (names[direction] == NO_STRING)
+            names[direction] = cuda_transfer_name(profile, row);
         work->name[row] = names[direction];
         work->bytes[row] = scan_int(&scan, BYTES);
-        set_node(reader, row, scan_int(&scan, NODE));
+        cuda_set_node(profile, reader->parts, row, scan_int(&scan, NODE));
     }
     return scan_finish(&scan, error);
 }
@@ -241,7 +221,7 @@ static bool read_waits(struct nsys_reader *reader, const struct event_records *r
         row_id row = add_row(reader->profile, syncs);
         syncs->start[row] = scan_int(&scan, START);
         syncs->end[row] = scan_int(&scan, END);
-        syncs->kind[row] = type >= SYNC_EVENT && type <= SYNC_DEVICE ? type : SYNC_OTHER;
+        syncs->kind[row] = cuda_sync_kind(type);
         syncs->correlation[row] = scan_int(&scan, CORRELATION);
         syncs->device[row] = registry_device(&reader->registry, nsys_process(reader, pid), device);
         if (stream >= 0 && stream != NO_CUPTI_ID)

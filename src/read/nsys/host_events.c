@@ -1,16 +1,7 @@
 // What happened on host threads: API calls and NVTX ranges.
-#include "base/number.h"
 #include "read/annotation.h"
+#include "read/cuda_events.h"
 #include "read/nsys/nsys.h"
-
-// cudaLaunchKernel_v7000 is cudaLaunchKernel; the _v2 of cuMemAlloc_v2 is part of its name.
-static string_id without_version(struct profile *profile, string_id name) {
-    const char *text = text_of(profile, name), *suffix = text ? strrchr(text, '_') : NULL;
-    int64_t version;
-    if (suffix && suffix[1] == 'v' && parse_integer(suffix + 2, &version) && version >= 1000)
-        return profile_bytes(profile, text, (size_t)(suffix - text));
-    return name;
-}
 
 static bool read_call_table(struct nsys_reader *reader, const char *table, struct error *error) {
     static const char *const columns[] = {"start", "end", "globalTid", "correlationId", "nameId"};
@@ -25,7 +16,7 @@ static bool read_call_table(struct nsys_reader *reader, const char *table, struc
         int64_t name_id = scan_int(&scan, NAME);
         uint32_t *name = map_at(&names, (uint64_t)name_id);
         if (*name == MAP_ABSENT)
-            *name = without_version(reader->profile, nsys_string(reader, name_id));
+            *name = cuda_call_name(reader->profile, nsys_string(reader, name_id));
         row_id row = add_row(reader->profile, calls);
         calls->start[row] = start;
         calls->end[row] = end;
@@ -60,46 +51,6 @@ bool nsys_read_overheads(struct nsys_reader *reader, struct error *error) {
     return scan_finish(&scan, error);
 }
 
-static row_id process_wide_thread(struct nsys_reader *reader, row_id thread) {
-    struct threads *threads = &reader->profile->threads;
-    row_id row = registry_thread(&reader->registry, threads->process[thread], -1);
-    threads->tid[row] = UNKNOWN;
-    threads->name[row] = profile_string(reader->profile, "start/end ranges");
-    threads->is_process_wide[row] = true;
-    return row;
-}
-
-static bool is_library_domain(const char *name) {
-    static const char *const libraries[] = {
-        "CCCL",     "CUB",      "thrust",   "NCCL",  "NVSHMEM",    "MPI",
-        "UCX",      "cuBLAS",   "cuBLASLt", "cuDNN", "cuFFT",      "cuSPARSE",
-        "cuSOLVER", "cuTENSOR", "libcudf",  "raft",  "myelin-exec"};
-    for (size_t i = 0; name && i < COUNT_OF(libraries); i++)
-        if (strcasecmp(name, libraries[i]) == 0)
-            return true;
-    return false;
-}
-
-static int64_t last_end(const struct profile *profile) {
-    int64_t last = INT64_MIN;
-    for (row_id row = 0; row < profile->work.count; row++)
-        last = max_i64(last, profile->work.end[row]);
-    for (row_id row = 0; row < profile->calls.count; row++)
-        last = max_i64(last, profile->calls.end[row]);
-    for (row_id row = 0; row < profile->ranges.count; row++)
-        last = max_i64(last, profile->ranges.end[row]);
-    return last;
-}
-
-static void close_open_ranges(struct profile *profile, const row_list *open) {
-    int64_t last = open->count ? last_end(profile) : 0;
-    VEC_EACH(row, open)
-        profile->ranges.end[*row] = last;
-    profile_loss(profile, LOSS_NOTE, PART_RANGES, "open_ranges", (int64_t)open->count,
-                 "%zu NVTX %s still open when the recording stopped, and taken to end with it.",
-                 open->count, plural((int64_t)open->count, "range was", "ranges were"));
-}
-
 bool nsys_read_ranges(struct nsys_reader *reader, struct error *error) {
     static const char *const columns[] = {"start", "end",    "globalTid", "eventType",
                                           "text",  "textId", "domainId"};
@@ -131,7 +82,7 @@ bool nsys_read_ranges(struct nsys_reader *reader, struct error *error) {
         uint64_t domain =
             pair_key((uint32_t)(scan_int(&scan, THREAD) >> 24), (uint32_t)scan_int(&scan, DOMAIN));
         if (type == NEW_DOMAIN) {
-            *map_at(&is_library, domain) = is_library_domain(text);
+            *map_at(&is_library, domain) = nvtx_is_library_domain(text);
             continue;
         }
         row_id row = add_row(profile, ranges);
@@ -143,11 +94,12 @@ bool nsys_read_ranges(struct nsys_reader *reader, struct error *error) {
                         reader->parts & PART_INPUTS ? &known_inputs : NULL);
         if ((type == START_END || type == IMPORTED_START_END) &&
             profile->ranges.kind[row] == RANGE_REGION)
-            profile->ranges.thread[row] = process_wide_thread(reader, profile->ranges.thread[row]);
+            profile->ranges.thread[row] =
+                nvtx_process_wide_thread(&reader->registry, profile->ranges.thread[row]);
         if (end == UNKNOWN)
             vec_push(&open, row);
     }
-    close_open_ranges(profile, &open);
+    nvtx_close_open_ranges(profile, &open);
     vec_free(&open);
     return scan_finish(&scan, error);
 }
