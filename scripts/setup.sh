@@ -47,11 +47,12 @@ install_pip() {
     (cd "$tools/python/installed" && touch "${missing[@]}")
 }
 
-# Each gets a folder named after it. Packages that belong together are joined by '+'.
+# Each gets a folder named after it, or as in FOLDER:PACKAGE. Those that belong together are joined by '+'.
 install_conda() {
     local package folder said
     for package in $(listed conda); do
-        folder=$tools/${package%%[=+]*}
+        folder=$tools/${package%%[:=+]*}
+        package=${package#*:}
         if [ -e "$folder/installed" ]; then
             continue
         elif ! command -v micromamba > /dev/null; then

@@ -11,6 +11,9 @@ static const struct {
 } signatures[] = {
     {MAGIC("version https://git-lfs"),
      "this is a Git LFS pointer, not the capture itself; run `git lfs pull`"},
+    {MAGIC("U3w[END]NVIDIA Nsight Systems Stream"),
+     "this is a .qdstrm, which nsys leaves when its importer cannot run; `QdstrmImporter -i FILE`, "
+     "from the host folder of the same version of Nsight Systems, makes a report of it"},
     {MAGIC("PK\3\4"), "this is a zip archive; unpack it first"},
     {MAGIC("BZh"), "this is bzip2 data; pipe it in: bzcat FILE | gpuscope -"},
     {MAGIC("\3757zXZ"), "this is xz data; pipe it in: xzcat FILE | gpuscope -"},

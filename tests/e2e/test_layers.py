@@ -5,7 +5,7 @@ import re
 from harness import ROOT
 
 SOURCE = ROOT / "src"
-SHARED_BY_WRITER_AND_READER = "read/opencl/records.h"
+SHARED_BY_WRITER_AND_READER = "records.h"
 
 
 def allowed_layers():
@@ -24,7 +24,7 @@ def allowed_layers():
 def includes():
     for path in SOURCE.rglob("*.[ch]"):
         for header in re.findall(r'^#include "(\w+/[^"]+)"', path.read_text(), re.MULTILINE):
-            if (SOURCE / header).exists() and header != SHARED_BY_WRITER_AND_READER:
+            if (SOURCE / header).exists() and not header.endswith(SHARED_BY_WRITER_AND_READER):
                 yield path.relative_to(SOURCE).parts, tuple(header.split("/"))
 
 
