@@ -1,6 +1,8 @@
 # The code that runs inside a user's program is embedded; see src/record/injection.h.
 embed_file(core python_sitecustomize src/record/injected/sitecustomize.py)
-embed_file(core python_hook src/record/injected/gpuscope_hook.py)
+foreach(module hook recorder steps torch)
+  embed_file(core python_${module} src/record/injected/gpuscope_${module}.py)
+endforeach()
 
 # What loads into other programs, or is one, cannot bring a sanitizer's runtime with it.
 function(leave_unsanitized target)
@@ -11,23 +13,33 @@ function(leave_unsanitized target)
   endforeach()
 endfunction()
 
+# The sources in src/record/injected/FOLDER, with the log's writer, as libgpuscope-FOLDER.so.
+function(add_injected_library target folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/record/injected/${folder}/*.c)
+  add_library(${target} MODULE ${sources} src/record/injected/log.c)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME gpuscope-${folder})
+  target_include_directories(${target} PRIVATE src)
+  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  # It is never unloaded, since it has handlers for exit and fork.
+  target_link_options(${target} PRIVATE LINKER:--no-undefined LINKER:-z,nodelete LINKER:-S)
+  leave_unsanitized(${target})
+  embed_file(core ${target} ${PROJECT_BINARY_DIR}/libgpuscope-${folder}.so)
+  add_dependencies(core ${target})
+endfunction()
+
+add_injected_library(cupti_recorder cupti)
+if(NOT CMAKE_CROSSCOMPILING AND EXISTS ${PROJECT_SOURCE_DIR}/tests/standins/cupti)
+  add_subdirectory(tests/standins/cupti)
+endif()
+
 find_path(OPENCL_HEADERS CL/cl_icd.h)
 if(NOT OPENCL_HEADERS)
   message(STATUS "No OpenCL headers (opencl-c-headers): `record` will lack its OpenCL layer")
   return()
 endif()
 
-file(GLOB layer_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/record/injected/*.c)
-add_library(opencl_layer MODULE ${layer_sources})
-set_target_properties(opencl_layer PROPERTIES OUTPUT_NAME gpuscope-opencl)
-target_include_directories(opencl_layer PRIVATE src)
+add_injected_library(opencl_layer opencl)
 target_include_directories(opencl_layer SYSTEM PRIVATE ${OPENCL_HEADERS})
-target_link_libraries(opencl_layer PRIVATE Threads::Threads)
-# It is never unloaded, since it has handlers for exit and fork.
-target_link_options(opencl_layer PRIVATE LINKER:--no-undefined LINKER:-z,nodelete LINKER:-S)
-leave_unsanitized(opencl_layer)
-embed_file(core opencl_layer ${PROJECT_BINARY_DIR}/libgpuscope-opencl.so)
-add_dependencies(core opencl_layer)
 
 find_library(OPENCL_LOADER OpenCL)
 install(FILES examples/opencl_frames.c DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)

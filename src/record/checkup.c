@@ -9,6 +9,8 @@
 #include "base/vendor_tools.h"
 #include "record/counters.h"
 #include "record/injection.h"
+#include "record/libcupti.h"
+#include "record/nsys_importer.h"
 #include "record/opencl_probe.h"
 #include "record/tool_log.h"
 
@@ -174,11 +176,35 @@ static void check_opencl(struct checkup *checkup, const struct opencl_findings *
             "LD_LIBRARY_PATH");
 }
 
-static void check_vendor_tools(struct checkup *checkup, const struct gpuscope *gpus) {
-    bool has_nvidia = has_gpu_of(gpus, "nvidia"), has_amd = has_gpu_of(gpus, "amd");
-    check_tool(checkup, "nsys", find_nsys(), has_nvidia,
+static void check_nsys(struct checkup *checkup, bool has_gpu) {
+    OWNED char *nsys = find_nsys();
+    check_tool(checkup, "nsys", nsys ? copy_string(nsys) : NULL, has_gpu,
                "record --with nsys, and reading .nsys-rep files",
                "install Nsight Systems (the CUDA toolkit has it), and put nsys on PATH");
+    struct machine_check *check = &vec_last(&checkup->checks);
+    SCOPED(text_free) struct text cause = {0};
+    if (check->status != CHECK_OK || nsys_makes_reports(nsys, &cause))
+        return;
+    check->status = CHECK_BLOCKED;
+    check->found = arena_format(&checkup->arena, "%s: %s", check->found, text_string(&cause));
+    check->fix = "install Nsight Systems whole, with the libraries that its QdstrmImporter needs; "
+                 "until then, record uses cupti";
+}
+
+static void check_libcupti(struct checkup *checkup, bool has_gpu) {
+    word_list paths = {0};
+    find_libcupti(&checkup->arena, &paths);
+    add(checkup, "CUPTI", paths.count ? CHECK_OK : has_gpu ? CHECK_MISSING : CHECK_UNNEEDED,
+        paths.count ? paths.items[0] : NULL, "record --with cupti, for a program that brings none",
+        "`pip install nvidia-cuda-cupti` (for CUDA 12, nvidia-cuda-cupti-cu12), or put the "
+        "folder of a libcupti on LD_LIBRARY_PATH");
+    vec_free(&paths);
+}
+
+static void check_vendor_tools(struct checkup *checkup, const struct gpuscope *gpus) {
+    bool has_nvidia = has_gpu_of(gpus, "nvidia"), has_amd = has_gpu_of(gpus, "amd");
+    check_nsys(checkup, has_nvidia);
+    check_libcupti(checkup, has_nvidia);
     check_tool(checkup, "ncu", find_ncu(), has_nvidia, "record --counters",
                "install Nsight Compute (the CUDA toolkit has it), and put ncu on PATH");
     check_counter_permission(checkup, has_nvidia);

@@ -58,7 +58,9 @@ static void take_signals(void) {
                                      .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP};
     for (size_t i = 0; i < COUNT_OF(relayed); i++) {
         sigaction(relayed[i], NULL, &relay.earlier[i]);
-        if (relay.earlier[i].sa_handler != SIG_IGN || relayed[i] == SIGCHLD)
+        void (*earlier)(int) = relay.earlier[i].sa_handler;
+        bool is_ours = earlier != SIG_DFL && (relayed[i] == SIGUSR1 || relayed[i] == SIGUSR2);
+        if ((earlier != SIG_IGN && !is_ours) || relayed[i] == SIGCHLD)
             sigaction(relayed[i], &action, NULL);
     }
 }

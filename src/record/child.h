@@ -25,7 +25,8 @@ struct child {
 };
 
 // `argv` ends with NULL. `environment`, which may be NULL, holds NAME=VALUE items up to a NULL,
-// which add to ours or replace it. Until child_finish, signals go to the program and do not end us.
+// which add to ours or replace it. Until child_finish, signals go to the program and do not end us,
+// but for a SIGUSR1 or SIGUSR2 that we have a handler for.
 bool child_start(struct child *child, const char *const *argv, const char *const *environment,
                  struct error *error);
 // The same for a tool: in a session of its own, with no input, and with its output going to `log`.

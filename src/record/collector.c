@@ -1,9 +1,13 @@
 #include "record/collector.h"
 
+#include <unistd.h>
+
+#include "base/file.h"
 #include "record/injection.h"
+#include "record/window.h"
 
 static const struct collector *const collectors[COLLECTOR_COUNT] = {
-    &pytorch_collector, &nsys_collector, &rocprofv3_collector, &proton_collector,
+    &pytorch_collector, &nsys_collector, &rocprofv3_collector, &cupti_collector, &proton_collector,
     &opencl_collector};
 
 bool has_collector(const struct collector_list *list, const struct collector *collector) {
@@ -44,18 +48,64 @@ bool name_collectors(const char *names, struct collector_list *list, struct erro
     return true;
 }
 
+static unsigned options_given(const struct recording *recording) {
+    return (recording->wants_stacks ? TAKES_STACKS : 0) | (recording->wants_memory ? TAKES_MEMORY : 0) |
+           (recording->last_step ? TAKES_STEPS : 0) | (recording->signal ? TAKES_SIGNAL : 0) |
+           (recording->wants_counters ? TAKES_COUNTERS : 0);
+}
+
+bool check_options(const struct collector_list *list, const struct recording *recording,
+                   struct error *error) {
+    static const char *const options[] = {"--stacks", "--memory", "--steps", "--signal"};
+    unsigned refused = options_given(recording) & ~list->items[0]->takes;
+    if (refused & TAKES_COUNTERS)
+        return error_usage(error, "--counters measures CUDA kernels, which %s does not record",
+                           list->items[0]->name);
+    if (!refused)
+        return true;
+    int option = __builtin_ctz(refused);
+    SCOPED(text_free) struct text able = {0};
+    for (size_t i = 0; i < COLLECTOR_COUNT; i++)
+        if (collectors[i]->takes >> option & 1)
+            text_format(&able, "%s`--with %s`", able.length ? " or " : "", collectors[i]->name);
+    return error_usage(error, "%s needs %s", options[option], text_string(&able));
+}
+
 // The PyTorch hook and the OpenCL layer do nothing until the program uses their library, so they
-// can stand by for a program that we know nothing about, such as a shell script.
-void choose_collectors(const struct recording *recording, struct collector_list *list) {
+// can stand by for a program that we know nothing about.
+void choose_collectors(const struct recording *recording, struct collector_list *list,
+                       struct text *passed_over) {
     *list = (struct collector_list){{&pytorch_collector}, 1};
-    const struct collector *tool = NULL;
-    for (size_t i = 0; !tool && i < COLLECTOR_COUNT; i++)
-        if (collectors[i]->suits && collectors[i]->suits(recording))
-            tool = collectors[i];
-    if (tool)
-        list->items[0] = tool;
+    for (size_t i = 0; i < COLLECTOR_COUNT; i++) {
+        const struct collector *collector = collectors[i];
+        if (collector->suits && !(options_given(recording) & ~collector->takes) &&
+            collector->suits(recording, passed_over)) {
+            list->items[0] = collector;
+            break;
+        }
+    }
     if (has_opencl_layer())
         list->items[list->count++] = &opencl_collector;
+}
+
+// For the code that we put into the program.
+static void pass_options(const struct recording *recording, struct launch *launch) {
+    OWNED char *window = window_path(recording);
+    if (recording->delay_ns > 0)
+        launch_set(launch, "GPUSCOPE_RECORD_DELAY_NS=%lld", (long long)recording->delay_ns);
+    if (recording->duration_ns != UNKNOWN)
+        launch_set(launch, "GPUSCOPE_RECORD_DURATION_NS=%lld", (long long)recording->duration_ns);
+    if (recording->signal)
+        launch_set(launch, "GPUSCOPE_RECORD_WINDOW=%s", window);
+    if (recording->last_step)
+        launch_set(launch, "GPUSCOPE_RECORD_STEPS=%lld-%lld", (long long)recording->first_step,
+                   (long long)recording->last_step);
+    if (recording->limit_bytes)
+        launch_set(launch, "GPUSCOPE_RECORD_LIMIT_BYTES=%lld", (long long)recording->limit_bytes);
+    if (recording->wants_stacks)
+        launch_set(launch, "GPUSCOPE_RECORD_STACKS=1");
+    if (recording->wants_memory)
+        launch_set(launch, "GPUSCOPE_RECORD_MEMORY=1");
 }
 
 bool prepare_collectors(const struct collector_list *list, const struct recording *recording,
@@ -66,12 +116,24 @@ bool prepare_collectors(const struct collector_list *list, const struct recordin
         if (!collector->prepare(recording, folder, launch, error))
             return false;
     }
-    bool injects = launch->environment.count > 0;
-    if (injects && recording->delay_ns > 0)
-        launch_set(launch, "GPUSCOPE_RECORD_DELAY_NS=%lld", (long long)recording->delay_ns);
-    if (injects && recording->duration_ns != UNKNOWN)
-        launch_set(launch, "GPUSCOPE_RECORD_DURATION_NS=%lld", (long long)recording->duration_ns);
+    if (launch->environment.count > 0)
+        pass_options(recording, launch);
     launch_add_all(launch, recording->program);
+    return true;
+}
+
+bool check_own_logs(const char *folder, struct text *message) {
+    SCOPED(arena_free) struct arena arena = {0};
+    word_list paths = {0};
+    struct error ignored;
+    int64_t empty = 0;
+    list_folder(folder, &arena, &paths, &ignored);
+    VEC_EACH(path, &paths)
+        empty += written_bytes(*path) == 0 && unlink(*path) == 0;
+    vec_free(&paths);
+    if (empty)
+        text_format(message, "%lld %s no room for a log, and ran unrecorded", (long long)empty,
+                    plural(empty, "process had", "processes had"));
     return true;
 }
 

@@ -64,12 +64,15 @@ bool prepare_counters(const struct recording *recording, const struct counter_ta
         return error_set(error, "--counters needs ncu, which was not found; install Nsight "
                                 "Compute, or put it on PATH");
     SCOPED(text_free) struct text id = {0};
-    add_kernel_id(&id, kernels, count);
+    add_kernel_id(&id, kernels, kernels ? count : 0);
     launch_add(launch, "%s", ncu);
     // The full set has PM sampling, which ncu leaves out on a chip that lacks it.
     launch_add_words(launch, "--set=full", "--target-processes=all",
                      "--kernel-name-base=demangled");
     launch_add(launch, "--kernel-id=%s", text_string(&id));
+    launch_add(launch, "--launch-count=%zu", most_replays(count));
+    if (!recording->locks_clocks) // which it would, for every user of the GPU
+        launch_add_words(launch, "--clock-control=none");
     launch_add(launch, "--log-file=%s/ncu.log", recording->folder); // this one is not expanded
     launch_add(launch, "--export=%s/ncu/counters",
                escape_percent(&launch->arena, recording->folder));

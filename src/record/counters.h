@@ -13,7 +13,12 @@ struct counter_target {
     int64_t launch;   // which of its launches to measure, from 1
 };
 
-// Without kernels, as in a dry run, a placeholder stands for them.
+// The most launches that ncu replays: its filter matches others too, and each takes seconds.
+static inline size_t most_replays(size_t kernels) {
+    return 20 * kernels;
+}
+
+// Without `kernels`, as in a dry run, a placeholder stands for them.
 bool prepare_counters(const struct recording *recording, const struct counter_target *kernels,
                       size_t count, struct launch *launch, struct error *error);
 // The path of the report, which the caller frees, or NULL with the cause and its remedy.

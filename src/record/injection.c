@@ -7,7 +7,9 @@
 #include "base/hash.h"
 #include "base/text.h"
 
-extern const char python_sitecustomize[], python_hook[];
+extern const char python_sitecustomize[], python_hook[], python_recorder[], python_torch[],
+    python_steps[];
+extern const char cupti_recorder[], cupti_recorder_end[];
 extern const char opencl_layer[] __attribute__((weak)), opencl_layer_end[] __attribute__((weak));
 
 struct carried_file {
@@ -66,6 +68,17 @@ static char *unpack(const struct carried_file *files, size_t count, struct error
     return folder ? folder : unpack_below(private_temporary_folder(error), files, count, error);
 }
 
+static char *unpack_library(const char *name, const char *start, const char *end,
+                            struct error *error) {
+    const struct carried_file file = {name, start, (uintptr_t)end - (uintptr_t)start};
+    OWNED char *folder = unpack(&file, 1, error);
+    return folder ? format_string("%s/%s", folder, name) : NULL;
+}
+
+char *unpack_cupti_recorder(struct error *error) {
+    return unpack_library(CUPTI_RECORDER_NAME, cupti_recorder, cupti_recorder_end, error);
+}
+
 bool has_opencl_layer(void) {
     return opencl_layer != NULL;
 }
@@ -76,15 +89,15 @@ char *unpack_opencl_layer(struct error *error) {
                          "headers (opencl-c-headers) and build it again");
         return NULL;
     }
-    const struct carried_file file = {"libgpuscope-opencl.so", opencl_layer,
-                                      (uintptr_t)opencl_layer_end - (uintptr_t)opencl_layer};
-    OWNED char *folder = unpack(&file, 1, error);
-    return folder ? format_string("%s/%s", folder, file.name) : NULL;
+    return unpack_library("libgpuscope-opencl.so", opencl_layer, opencl_layer_end, error);
 }
 
 char *unpack_python_hook(struct error *error) {
     const struct carried_file files[] = {
         {"gpuscope_hook.py", python_hook, strlen(python_hook)},
+        {"gpuscope_recorder.py", python_recorder, strlen(python_recorder)},
+        {"gpuscope_steps.py", python_steps, strlen(python_steps)},
+        {"gpuscope_torch.py", python_torch, strlen(python_torch)},
         {"sitecustomize.py", python_sitecustomize, strlen(python_sitecustomize)}};
     return unpack(files, COUNT_OF(files), error);
 }

@@ -4,8 +4,11 @@
 
 #include "base/error.h"
 
+#define CUPTI_RECORDER_NAME "libgpuscope-cupti.so"
+
 // False if the OpenCL headers were missing at build time.
 bool has_opencl_layer(void);
 // Each gives a path that the caller frees, or NULL.
 char *unpack_opencl_layer(struct error *error);
+char *unpack_cupti_recorder(struct error *error);
 char *unpack_python_hook(struct error *error); // a folder for PYTHONPATH

@@ -1,6 +1,5 @@
 #include "record/launch.h"
 
-#include "record/child.h"
 #include "record/relay.h"
 
 void launch_set(struct launch *launch, const char *format, ...) {
@@ -57,15 +56,7 @@ bool launch_run(struct launch *launch, struct outcome *outcome, struct error *er
     const char *const *argv = ended(&launch->words);
     const char *const *environment = ended(&launch->environment);
     *outcome = (struct outcome){0};
-    if (launch->relay_log)
-        return run_through_relay(argv, environment, launch->relay_log, outcome, error);
-    struct child child;
-    bool has_run = child_start(&child, argv, environment, error);
-    child_wait(&child, UNKNOWN);
-    child_finish(&child);
-    *outcome =
-        (struct outcome){has_run, child.status, child.signal, child.interruption, child.stopped};
-    return has_run;
+    return run_through_relay(argv, environment, launch->relay_log, outcome, error);
 }
 
 void launch_free(struct launch *launch) {

@@ -10,7 +10,7 @@
 struct launch {
     word_list environment; // NAME=VALUE
     word_list words;
-    const char *relay_log; // if set, the words run through the relay, and the tool prints here
+    const char *relay_log; // if set, the words are a tool that starts the relay, and it prints here
     struct arena arena;
 };
 

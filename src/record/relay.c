@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -19,7 +20,7 @@ enum { LINK = 3, HANDED_COUNT, FIRST_HANDED = 100, POLL_MS = 100, SLOW_POLL_MS =
 struct report {
     pid_t relay;
     bool has_ended;
-    int status, signal;
+    int status, signal, interruption;
     size_t stopped;
 };
 
@@ -45,6 +46,9 @@ static bool take_handed(int *handed) {
 int relay_program(const char *const *argv) {
     int handed[HANDED_COUNT];
     int link = take_handed(handed) ? handed[LINK] : -1;
+    if (link >= 0)
+        prctl(PR_SET_PDEATHSIG, 0);
+    prctl(PR_SET_NAME, "record-relay"); // or `pkill gpuscope` would find it too
     struct child child;
     struct error error;
     if (!child_start(&child, argv, NULL, &error))
@@ -55,7 +59,7 @@ int relay_program(const char *const *argv) {
     while (!child_wait(&child, POLL_MS * INT64_C(1000000)) && !is_readable(link, 0))
         continue;
     child_finish(&child);
-    report = (struct report){report.relay, true, child.status, child.signal, child.stopped};
+    report = (struct report){report.relay, true, child.status, child.signal, child.interruption, child.stopped};
     send(link, &report, sizeof report, MSG_NOSIGNAL);
     return child.status;
 }
@@ -68,6 +72,17 @@ static bool is_alive(const struct child *tool, pid_t relay) {
         found |= *pid == relay;
     vec_free(&pids);
     return found;
+}
+
+// Where the relay is our own child, signals reach it without help.
+static struct report wait_for(struct child *relay, int link) {
+    struct report report = {relay->pid};
+    child_wait(relay, UNKNOWN);
+    while (is_readable(link, 0) && recv(link, &report, sizeof report, 0) > 0)
+        continue;
+    if (!report.has_ended)
+        report = (struct report){report.relay, true, relay->status, relay->signal};
+    return report;
 }
 
 static struct report follow(struct child *tool, int link) {
@@ -86,6 +101,24 @@ static struct report follow(struct child *tool, int link) {
     return report;
 }
 
+static bool start(struct child *child, const char *const *argv, const char *const *environment,
+                  const char *log_path, struct error *error) {
+    if (log_path) {
+        int log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+        bool done = log >= 0 ? child_start_apart(child, argv, environment, log, error)
+                             : error_system(error, "cannot create %s", log_path);
+        close(log);
+        return done;
+    }
+    struct launch relay = {0};
+    launch_add_words(&relay, "/proc/self/exe", RELAY_OPTION);
+    launch_add_all(&relay, argv);
+    vec_push(&relay.words, NULL);
+    bool done = child_start(child, relay.words.items, environment, error);
+    launch_free(&relay);
+    return done;
+}
+
 bool run_through_relay(const char *const *argv, const char *const *environment,
                        const char *log_path, struct outcome *outcome, struct error *error) {
     int handed[HANDED_COUNT], ends[2];
@@ -102,20 +135,17 @@ bool run_through_relay(const char *const *argv, const char *const *environment,
     vec_push(&variables, NULL);
 
     struct child tool = {0};
-    int log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    bool done = log >= 0 ? child_start_apart(&tool, argv, variables.items, log, error)
-                         : error_system(error, "cannot create %s", log_path);
+    bool done = start(&tool, argv, variables.items, log_path, error);
     for (int i = 0; i < HANDED_COUNT; i++)
         close(handed[i]);
     if (done) {
-        struct report report = follow(&tool, ends[0]);
+        struct report report = log_path ? follow(&tool, ends[0]) : wait_for(&tool, ends[0]);
         child_finish(&tool);
         if (report.relay && !report.has_ended) // the relay was killed, and the program with it
             report = (struct report){report.relay, true, 128 + SIGKILL, SIGKILL};
         *outcome = (struct outcome){report.relay != 0, report.status, report.signal,
-                                    tool.interruption, report.stopped};
+                                    tool.interruption ?: report.interruption, report.stopped};
     }
-    close(log);
     close(ends[0]);
     close(ends[1]);
     vec_free(&variables);

@@ -25,6 +25,7 @@ static bool check(struct record_session *session, const struct collector *collec
     else if (message.length > 0)
         result_warn(session->result, "recording_cut_short", 1, "%s: %s", collector->name,
                     text_string(&message));
+    session->is_short |= message.length > 0;
     return is_sound && message.length == 0;
 }
 
@@ -56,10 +57,16 @@ static void explain_nothing(struct record_session *session) {
     for (size_t i = 0; i < session->collectors.count; i++)
         text_format(&message, "%s records a program only if %s; ",
                     session->collectors.items[i]->name, session->collectors.items[i]->needs);
-    bool has_window = session->recording.delay_ns > 0 || session->recording.duration_ns != UNKNOWN;
+    const struct recording *recording = &session->recording;
+    const char *when = recording->signal && !session->was_signalled ? ", and no signal came to open the window"
+                       : recording->last_step ? " in those steps, which an optimizer or graph replays must mark"
+                       : recording->signal || recording->delay_ns > 0 || recording->duration_ns != UNKNOWN
+                           ? " within the window"
+                           : "";
     result_warn(session->result, "nothing_recorded", 1,
                 "no timeline was recorded%s: %s`gpuscope doctor` shows what --with can choose here",
-                has_window ? " within the window" : "", text_string(&message));
+                when, text_string(&message));
+    session->is_short = true;
 }
 
 void session_gather(struct record_session *session) {

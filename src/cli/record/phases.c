@@ -1,16 +1,18 @@
 // Compiling, recording, saving and measuring counters, each of which keeps the work of the last.
 #include <errno.h>
-#include <time.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "analysis/kernel/kernel.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "cli/record/session.h"
+#include "live/threads.h"
 #include "record/counters.h"
 #include "record/raw_folder.h"
 #include "record/telemetry.h"
 #include "record/tool_log.h"
+#include "record/window.h"
 #include "render/terminal.h"
 #include "store/saved.h"
 
@@ -49,12 +51,16 @@ static bool compile(struct record_session *session, struct error *error) {
 }
 
 static void announce(const struct record_session *session) {
-    if (!isatty(STDERR_FILENO) || request_option(session->request, "--quiet"))
+    int signal = session->recording.signal;
+    if (!(signal || isatty(STDERR_FILENO)) || request_option(session->request, "--quiet"))
         return;
     SCOPED(text_free) struct text message = {0};
     for (size_t i = 0; i < session->collectors.count; i++)
         text_format(&message, "%s %s", i ? " and" : "recording with",
                     session->collectors.items[i]->name);
+    if (signal)
+        text_format(&message, "; `kill -USR%d %d` opens the window, and then closes it",
+                    signal == SIGUSR1 ? 1 : 2, getpid());
     if (session->recording.duration_ns != UNKNOWN)
         text_add(&message, "; the program runs on after --duration, until it ends or Ctrl-C");
     print_message(NULL, text_string(&message));
@@ -91,9 +97,9 @@ static bool explain_no_start(const struct record_session *session, struct error 
 
 static bool record_timeline(struct record_session *session, struct outcome *outcome,
                             struct error *error) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    int64_t start_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+    if (!window_wait_for_signal(&session->recording, error))
+        return false;
+    int64_t start_ns = wall_now();
     launch_set(&session->timeline, "GPUSCOPE_RECORD_START_NS=%lld", (long long)start_ns);
     OWNED char *log = format_string("%s/telemetry/gpus.csv", session->folder);
     struct side_telemetry telemetry = {0};
@@ -104,6 +110,7 @@ static bool record_timeline(struct record_session *session, struct outcome *outc
         session_fail(session, "telemetry_failed", "telemetry", trouble.message);
     announce(session);
     bool done = launch_run(&session->timeline, outcome, error);
+    session->was_signalled = window_finish(&session->recording);
     if (!side_telemetry_finish(&telemetry, &trouble))
         session_fail(session, "telemetry_failed", "telemetry", trouble.message);
     if (done && !outcome->has_run)
@@ -135,6 +142,7 @@ static bool prepare_hottest(struct record_session *session, struct launch *launc
     for (size_t i = 0; i < count; i++)
         targets[i] = (struct counter_target){hottest.items[i].name, hottest.items[i].launch};
     vec_free(&hottest);
+    session->counter_kernels = count;
     return count ? prepare_counters(&session->recording, targets, count, launch, error)
                  : error_set(error, "the timeline has no kernel to measure, so the program did "
                                     "not run again");
@@ -151,11 +159,18 @@ static bool measure_counters(struct record_session *session, struct error *error
         report_ending(session, "the run under ncu", &outcome);
         session->result->exit_status = outcome.status;
     }
-    return report && session_load(session, report, &session->profile, error);
+    if (!report || !session_load(session, report, &session->profile, error))
+        return false;
+    if (session->profile.measured.count >= most_replays(session->counter_kernels))
+        result_warn(session->result, "recording_cut_short", 1,
+                    "ncu: it stopped at %u launches, so later kernels may have no counters",
+                    session->profile.measured.count);
+    return true;
 }
 
 static void finish_recording(struct record_session *session, const struct outcome *outcome,
                              off_t input_position) {
+    bool had_profile = session->replaces && path_exists(session->output);
     session->result->exit_status = outcome->status;
     session_gather(session);
     bool is_saved = session->profile.sources.count > 0 && save(session);
@@ -172,6 +187,9 @@ static void finish_recording(struct record_session *session, const struct outcom
             session_fail(session, "counters_failed", "measuring counters", error.message);
     }
     session->is_saved = is_saved;
+    if (!is_saved && had_profile && path_exists(session->output))
+        session_fail(session, "save_failed", "replacing the profile",
+                     "no new one was saved, so it still holds the earlier recording");
     if (session->has_failed && session->result->exit_status == 0)
         session->result->exit_status = EXIT_COULD_NOT;
 }

@@ -1,11 +1,15 @@
 // From the options to the commands.
+#include <ctype.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/number.h"
 #include "base/vendor_tools.h"
 #include "cli/record/session.h"
 #include "record/counters.h"
 #include "record/raw_folder.h"
+#include "render/terminal.h"
 
 enum { USUAL_COUNTER_KERNELS = 5, MOST_COUNTER_KERNELS = 100 };
 #define LONGEST_WINDOW_NS (INT64_C(30) * 24 * 3600 * 1000000000)
@@ -18,7 +22,52 @@ static bool read_counters(struct record_session *session, struct error *error) {
     if (given && (count < 1 || count > MOST_COUNTER_KERNELS))
         return error_usage(error, "--counters takes from 1 to %d kernels", MOST_COUNTER_KERNELS);
     session->counter_kernels = (size_t)count;
+    session->recording.wants_counters = count > 0;
+    session->recording.locks_clocks = request_option(session->request, "--lock-clocks");
+    return given || !session->recording.locks_clocks ||
+           error_usage(error, "--lock-clocks is for the run that --counters makes");
+}
+
+static bool read_steps(const char *given, struct recording *recording, struct error *error) {
+    const char *dash = strchr(given, '-');
+    OWNED char *first = format_string("%.*s", (int)strcspn(given, "-"), given);
+    return (parse_integer(first, &recording->first_step) &&
+            parse_integer(dash ? dash + 1 : first, &recording->last_step) &&
+            recording->first_step >= 1 && recording->first_step <= recording->last_step) ||
+           error_usage(error, "--steps takes a first and a last step, from 1, such as 10-15");
+}
+
+static bool read_size(const char *given, int64_t *bytes, struct error *error) {
+    static const char units[] = "KMGT";
+    int64_t thousandths = 0;
+    const char *unit = parse_scaled(given, given + strlen(given), 3, &thousandths);
+    const char *power = unit && *unit ? strchr(units, toupper((unsigned char)*unit)) : NULL;
+    if (!power || thousandths <= 0 || thousandths > 100000000 ||
+        !(!unit[1] || strcasecmp(unit + 1, "B") == 0 || strcasecmp(unit + 1, "iB") == 0))
+        return error_usage(error, "--max-size takes a size, such as 500M or 8G");
+    *bytes = (int64_t)ceil(ldexp((double)thousandths / 1000, 10 * (int)(power - units + 1)));
     return true;
+}
+
+static bool read_window(const struct request *request, struct recording *recording,
+                        struct error *error) {
+    static const int signals[] = {0, SIGUSR1, SIGUSR2};
+    const char *steps = request_option(request, "--steps");
+    const char *size = request_option(request, "--max-size");
+    recording->signal = signals[request_choice(request, "--signal", -1) + 1];
+    if (!request_duration(request, "--delay", &recording->delay_ns, error) ||
+        !request_duration(request, "--duration", &recording->duration_ns, error) ||
+        (steps && !read_steps(steps, recording, error)) ||
+        (size && !read_size(size, &recording->limit_bytes, error)))
+        return false;
+    if (recording->duration_ns == 0)
+        return error_usage(error, "--duration must be more than 0");
+    if (max_i64(recording->delay_ns, recording->duration_ns) > LONGEST_WINDOW_NS)
+        return error_usage(error, "--delay and --duration can be 30 days at most");
+    if ((recording->delay_ns > 0) + !!recording->signal + !!steps > 1)
+        return error_usage(error, "only one of --delay, --signal and --steps can open the window");
+    return !steps || recording->duration_ns == UNKNOWN ||
+           error_usage(error, "--steps closes the window too, so it takes no --duration");
 }
 
 static bool read_options(struct record_session *session, struct error *error) {
@@ -36,15 +85,9 @@ static bool read_options(struct record_session *session, struct error *error) {
                                     .wants_memory = request_option(request, "--memory"),
                                     .is_cuda_source = ends_with(request->command.items[0], ".cu"),
                                     .nsys = request->read.nsys};
-    if (!request_duration(request, "--delay", &recording->delay_ns, error) ||
-        !request_duration(request, "--duration", &recording->duration_ns, error) ||
-        !read_counters(session, error) ||
+    if (!read_window(request, recording, error) || !read_counters(session, error) ||
         (names && !name_collectors(names, &session->collectors, error)))
         return false;
-    if (recording->duration_ns == 0)
-        return error_usage(error, "--duration must be more than 0");
-    if (max_i64(recording->delay_ns, recording->duration_ns) > LONGEST_WINDOW_NS)
-        return error_usage(error, "--delay and --duration can be 30 days at most");
     if (!*path_name(session->output) || equals(session->output, "-") ||
         path_is_folder(session->output))
         return error_usage(error, "--output must name a file, such as run.gpuscope");
@@ -71,19 +114,25 @@ static bool plan_compiler(struct record_session *session, struct error *error) {
 }
 
 static bool check_collectors(struct record_session *session, struct error *error) {
-    const struct collector_list *list = &session->collectors;
-    bool has_pytorch = has_collector(list, &pytorch_collector);
-    if (session->recording.wants_stacks && !has_pytorch && !has_collector(list, &proton_collector))
-        return error_usage(error, "--stacks needs `--with pytorch` or `--with proton`");
-    bool is_nvidia = has_pytorch || has_collector(list, &nsys_collector);
-    if (session->recording.wants_memory && !is_nvidia)
-        return error_usage(error, "--memory needs `--with pytorch` or `--with nsys`");
-    if (session->counter_kernels && !is_nvidia && !has_collector(list, &proton_collector))
-        return error_usage(error, "--counters measures CUDA kernels, which %s does not record",
-                           list->items[0]->name);
     SCOPED(launch_free) struct launch trial = {0};
-    return !session->counter_kernels ||
-           prepare_counters(&session->recording, NULL, 0, &trial, error);
+    return check_options(&session->collectors, &session->recording, error) &&
+           (!session->counter_kernels ||
+            prepare_counters(&session->recording, NULL, session->counter_kernels, &trial, error));
+}
+
+static void settle_collectors(struct record_session *session) {
+    struct collector_list *list = &session->collectors;
+    SCOPED(text_free) struct text obstacle = {0};
+    if (list->count == 0) {
+        choose_collectors(&session->recording, list, &obstacle);
+        if (obstacle.length)
+            result_warn(session->result, "collector_skipped", 1, "%s, so %s records instead",
+                        text_string(&obstacle), list->items[0]->name);
+    } else if (list->items[0] == &nsys_collector &&
+               !nsys_collector.suits(&session->recording, &obstacle) && obstacle.length) {
+        text_add(&obstacle, "; it runs all the same, as --with says");
+        print_message(NULL, text_string(&obstacle));
+    }
 }
 
 bool session_plan(struct record_session *session, struct error *error) {
@@ -101,8 +150,7 @@ bool session_plan(struct record_session *session, struct error *error) {
     if (status != GPUSCOPE_OK)
         return error_set(error, "cannot look for GPUs: %s", gpuscope_status_text(status));
     recording->gpus = session->gpus;
-    if (session->collectors.count == 0)
-        choose_collectors(recording, &session->collectors);
+    settle_collectors(session);
     return check_collectors(session, error) &&
            prepare_collectors(&session->collectors, recording, &session->timeline, error);
 }
@@ -131,7 +179,7 @@ bool session_describe(struct record_session *session, struct error *error) {
         launch_add(&folders, "%s/%s", session->folder, session->collectors.items[i]->name);
     if (session->counter_kernels) {
         launch_add(&folders, "%s/ncu", session->folder);
-        if (!prepare_counters(&session->recording, NULL, 0, &counters, error))
+        if (!prepare_counters(&session->recording, NULL, session->counter_kernels, &counters, error))
             return false;
     }
     struct table *table = result_table(session->result, "commands", NULL, columns);

@@ -21,7 +21,8 @@ struct record_session {
 
     struct profile profile;
     bool has_failed; // in a phase of ours, whatever the program did
-    bool is_saved, has_raw_files;
+    bool is_short;   // a collector recorded less than was asked, or nothing
+    bool is_saved, has_raw_files, was_signalled;
 };
 
 // Decides what to run, and refuses what cannot work. Free the session also after a failure.

@@ -2,10 +2,9 @@
 #include "base/map.h"
 #include "base/number.h"
 #include "base/sort.h"
-#include "model/registry.h"
-#include "read/format.h"
 #include "read/opencl/clock.h"
 #include "read/opencl/records.h"
+#include "read/recorder_log.h"
 
 #define DESCRIBE(function, work, kind, direction) {#function, work, kind, direction},
 static const struct function {
@@ -25,34 +24,19 @@ struct command {
 
 struct reader {
     struct profile *profile;
-    struct registry registry;
-    row_id process;
-    struct map streams, names;
+    struct recorder_log log;
+    struct map streams;
     VEC(struct command) commands;
     string_id call_names[OPENCL_FUNCTION_COUNT], work_names[OPENCL_FUNCTION_COUNT];
-    int64_t invalid, untimed, pending, failed_calls;
-};
-
-union record {
-    struct opencl_record head;
-    struct opencl_queue queue;
-    struct opencl_name name;
-    struct opencl_call call;
-    struct opencl_await await;
-    struct opencl_done done;
-    char bytes[OPENCL_LONGEST_RECORD + 8];
+    int64_t untimed, pending, failed_calls;
 };
 
 static void reader_free(struct reader *reader) {
-    registry_free(&reader->registry);
+    recorder_log_free(&reader->log);
     map_free(&reader->streams);
-    map_free(&reader->names);
     vec_free(&reader->commands);
 }
 
-static int64_t known(uint64_t amount) {
-    return amount > 0 && amount <= INT64_MAX ? (int64_t)amount : UNKNOWN;
-}
 
 // Narrower than the model's limits, since times of two clocks are subtracted from each other.
 static bool is_time(uint64_t time) {
@@ -61,13 +45,13 @@ static bool is_time(uint64_t time) {
 
 static bool add_queue(struct reader *reader, const struct opencl_queue *queue, const char *name) {
     struct profile *profile = reader->profile;
-    row_id device = registry_device(&reader->registry, reader->process, queue->device);
+    row_id device = registry_device(&reader->log.registry, reader->log.process, queue->device);
     profile->devices.name[device] = profile_string(profile, *name ? name : NULL);
-    profile->devices.multiprocessors[device] = known(queue->compute_units);
-    profile->devices.clock_hz[device] = known(queue->clock_mhz * UINT64_C(1000000));
-    profile->devices.memory_bytes[device] = known(queue->memory_bytes);
+    profile->devices.multiprocessors[device] = known_amount(queue->compute_units);
+    profile->devices.clock_hz[device] = known_amount(queue->clock_mhz * UINT64_C(1000000));
+    profile->devices.memory_bytes[device] = known_amount(queue->memory_bytes);
     *map_at(&reader->streams, queue->queue) =
-        registry_stream(&reader->registry, device, queue->queue);
+        registry_stream(&reader->log.registry, device, queue->queue);
     return true;
 }
 
@@ -78,12 +62,12 @@ static row_id launch_config(struct reader *reader, const struct opencl_call *cal
     uint64_t items = 1;
     for (size_t i = 0; i < 3; i++) {
         uint64_t global = call->global[i], local = call->local[i];
-        *grid[i] = local ? known(global / local + (global % local != 0)) : UNKNOWN;
-        *block[i] = known(local);
+        *grid[i] = local ? known_amount(global / local + (global % local != 0)) : UNKNOWN;
+        *block[i] = known_amount(local);
         if (__builtin_mul_overflow(items, global, &items))
             items = 0;
     }
-    config.work_items = known(items);
+    config.work_items = known_amount(items);
     return profile_config(reader->profile, &config);
 }
 
@@ -108,7 +92,7 @@ static bool add_call(struct reader *reader, const struct opencl_call *call) {
     bool is_launch = function->kind == CALL_LAUNCH;
     if (is_launch && call->record.size < sizeof *call)
         return false;
-    row_id thread = registry_thread(&reader->registry, reader->process, call->thread);
+    row_id thread = registry_thread(&reader->log.registry, reader->log.process, call->thread);
     row_id row = add_row(profile, calls);
     profile->calls.start[row] = call->start;
     profile->calls.end[row] = call->end;
@@ -118,15 +102,14 @@ static bool add_call(struct reader *reader, const struct opencl_call *call) {
     bool blocks = function->kind == CALL_COPY_ASYNC && call->is_blocking;
     profile->calls.kind[row] = blocks ? CALL_COPY_BLOCKING : function->kind;
 
-    struct command command = {.bytes = is_launch ? UNKNOWN : known(call->detail),
+    struct command command = {.bytes = is_launch ? UNKNOWN : known_amount(call->detail),
                               .stream = map_get(&reader->streams, call->queue),
                               .config = NO_ROW,
                               .name = reader->work_names[call->function],
                               .function = call->function};
     command.is_pending = function->work && command.stream != NO_ROW;
     if (is_launch && command.is_pending) {
-        string_id name = map_get(&reader->names, call->detail);
-        command.name = name == MAP_ABSENT ? command.name : name;
+        command.name = recorder_log_name(&reader->log, call->detail) ?: command.name;
         command.config = launch_config(reader, call);
     }
     vec_push(&reader->commands, command);
@@ -164,7 +147,7 @@ static bool add_work(struct reader *reader, const struct opencl_done *done) {
         reader->untimed++;
         return true;
     }
-    command->queued = done->queued <= done->start ? known(done->queued) : UNKNOWN;
+    command->queued = done->queued <= done->start ? known_amount(done->queued) : UNKNOWN;
     const struct function *function = &functions[command->function];
     row_id row = add_row(profile, work);
     profile->work.start[row] = (int64_t)done->start;
@@ -181,47 +164,24 @@ static bool add_work(struct reader *reader, const struct opencl_done *done) {
     return true;
 }
 
-// `record` is followed by a NUL.
-static bool add_record(struct reader *reader, const union record *record) {
-    size_t size = record->head.size;
-    switch (record->head.type) {
+
+static bool add_record(void *reader, const struct log_record *record) {
+    const void *whole = record;
+    switch (record->type) {
     case OPENCL_QUEUE:
-        return size > sizeof record->queue &&
-               add_queue(reader, &record->queue, record->bytes + sizeof record->queue);
-    case OPENCL_NAME:
-        if (size > sizeof record->name)
-            *map_at(&reader->names, record->name.key) =
-                profile_string(reader->profile, record->bytes + sizeof record->name);
-        return size > sizeof record->name;
+        return record->size > sizeof(struct opencl_queue) &&
+               add_queue(reader, whole, (const char *)whole + sizeof(struct opencl_queue));
     case OPENCL_CALL:
-        return size >= offsetof(struct opencl_call, global) && add_call(reader, &record->call);
+        return record->size >= offsetof(struct opencl_call, global) && add_call(reader, whole);
     case OPENCL_AWAIT:
-        return size >= sizeof record->await && add_await(reader, &record->await);
+        return record->size >= sizeof(struct opencl_await) && add_await(reader, whole);
     case OPENCL_DONE:
-        return size >= sizeof record->done && add_work(reader, &record->done);
+        return record->size >= sizeof(struct opencl_done) && add_work(reader, whole);
     default:
         return false;
     }
 }
 
-// Returns how many of the `wanted` bytes were in good records. Calls are numbered by position, so
-// nothing after a bad record can be trusted.
-static uint64_t read_records(struct reader *reader, struct byte_stream *stream, uint64_t wanted) {
-    OWNED union record *record = NEW(union record, 1);
-    uint64_t used = 0;
-    while (used < wanted && stream_read(stream, record, 8) == 8) {
-        size_t size = record->head.size;
-        reader->invalid = size < 8 || size % 8 != 0 || size > wanted - used;
-        if (reader->invalid || stream_read(stream, record->bytes + 8, size - 8) != size - 8)
-            break;
-        record->bytes[size] = '\0';
-        reader->invalid = !add_record(reader, record);
-        if (reader->invalid)
-            break;
-        used += size;
-    }
-    return used;
-}
 
 static void align_clocks(struct reader *reader) {
     struct profile *profile = reader->profile;
@@ -250,15 +210,8 @@ static void align_clocks(struct reader *reader) {
     }
 }
 
-static void count_losses(const struct reader *reader, int64_t dropped, int64_t unread_bytes) {
+static void count_losses(const struct reader *reader) {
     struct profile *profile = reader->profile;
-    profile_loss(profile, LOSS_DAMAGE, 0, "truncated", unread_bytes > 0,
-                 "the log is %s %s before its end; what came before was read",
-                 reader->invalid ? "damaged" : "cut off", show_bytes(unread_bytes).text);
-    profile_loss(profile, LOSS_DAMAGE, 0, "log_full", dropped,
-                 "the log reached its limit or filled the disk, so the last %s %s lost; record "
-                 "less with --delay and --duration, or raise GPUSCOPE_RECORD_LIMIT_BYTES",
-                 show_count(dropped).text, plural(dropped, "record was", "records were"));
     profile_loss(profile, LOSS_DAMAGE, 0, "untimed", reader->untimed,
                  "%s %s, or got no usable times from the driver", show_count(reader->untimed).text,
                  plural(reader->untimed, "command failed", "commands failed"));
@@ -278,33 +231,15 @@ static bool recognize(struct input *input) {
 static bool read_log(struct input *input, const struct read_options *options,
                      struct profile *profile, struct error *error) {
     (void)options; // the calls are needed in any case, to align the clocks
-    struct opencl_header header;
-    if (stream_read(input->stream, &header, sizeof header) != sizeof header)
-        return error_set(error, "the log ends inside its header; copy or record it again");
-    if (header.version != OPENCL_LOG_VERSION)
-        return error_set(error,
-                         "the log has version %u, and this gpuscope reads version %d; open it "
-                         "with the gpuscope that recorded it",
-                         header.version, OPENCL_LOG_VERSION);
-    if (header.used_bytes < sizeof header || header.used_bytes > INT64_MAX)
-        return error_set(error, "the log's header is damaged; copy or record it again");
-
-    SCOPED(reader_free) struct reader reader = {profile, {.profile = profile}};
-    profile->sources.timing[0] = TIMING_TIMELINE;
-    profile->sources.tool[0] = profile_string(profile, "gpuscope OpenCL layer");
-    if (is_usable_time(header.base_time, 0))
-        profile->sources.base_time[0] = header.base_time;
-    reader.process = registry_process(&reader.registry, header.pid);
-    profile->processes.name[reader.process] =
-        profile_bytes(profile, header.program, strnlen(header.program, sizeof header.program));
+    SCOPED(reader_free) struct reader reader = {profile, {{.profile = profile}}};
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         reader.call_names[i] = profile_string(profile, functions[i].name);
         reader.work_names[i] = profile_string(profile, functions[i].work);
     }
-    uint64_t wanted = header.used_bytes - sizeof header;
-    uint64_t used = read_records(&reader, input->stream, wanted);
+    if (!recorder_log_read(&reader.log, input, "gpuscope OpenCL layer", add_record, &reader, error))
+        return false;
     align_clocks(&reader);
-    count_losses(&reader, max_i64(known(header.dropped), 0), (int64_t)(wanted - used));
+    count_losses(&reader);
     return true;
 }
 

@@ -1,20 +1,9 @@
-// The log that the OpenCL layer writes, one for each process: a header, then records.
-// Numbers are little-endian. A record's size is a multiple of 8, and text in it ends with a NUL.
+// The records in the log of the OpenCL layer.
 #pragma once
 
-#include <stdint.h>
+#include "read/recorder_records.h"
 
 #define OPENCL_LOG_MAGIC "GPUSCOCL"
-enum { OPENCL_LOG_VERSION = 1, OPENCL_LONGEST_RECORD = 0xFFF8 };
-
-struct opencl_header {
-    char magic[8];
-    uint32_t version, pid;
-    uint64_t used_bytes; // this header and the whole records; zeros may follow them
-    uint64_t dropped;    // records for which there was no room
-    int64_t base_time;   // add it to a host time to get nanoseconds since 1970
-    char program[64];
-};
 
 // X(function, the name of its device work or NULL, enum call_kind, enum direction)
 #define OPENCL_CORE_CALLS(X)                                                                       \
@@ -58,30 +47,20 @@ struct opencl_header {
 #define OPENCL_CALL_NUMBER(function, work, kind, direction) OPENCL_##function,
 enum opencl_function { OPENCL_CALLS(OPENCL_CALL_NUMBER) OPENCL_FUNCTION_COUNT };
 
-enum opencl_record_type { OPENCL_QUEUE = 1, OPENCL_NAME, OPENCL_CALL, OPENCL_AWAIT, OPENCL_DONE };
-
-struct opencl_record {
-    uint16_t type, size;
-};
+enum opencl_record_type { OPENCL_QUEUE = 1, OPENCL_CALL = LOG_NAME + 1, OPENCL_AWAIT, OPENCL_DONE };
 
 // Followed by the device's name. A property that the driver does not give is 0.
 struct opencl_queue {
-    struct opencl_record record;
+    struct log_record record;
     uint32_t queue; // from 1
     uint32_t device, compute_units, clock_mhz, unused;
     uint64_t memory_bytes;
 };
 
-// Followed by a kernel's name. It comes before the first call that uses the key.
-struct opencl_name {
-    struct opencl_record record;
-    uint32_t unused;
-    uint64_t key;
-};
 
 // Calls are numbered from 0, in the order of their records.
 struct opencl_call {
-    struct opencl_record record;
+    struct log_record record;
     uint8_t function, is_blocking, has_failed, unused;
     uint32_t thread, queue; // the queue is 0 where there is none
     int64_t start, end;     // on the host's clock
@@ -93,13 +72,13 @@ struct opencl_call {
 
 // A call, or the command that it enqueued, waits for the command of an earlier call.
 struct opencl_await {
-    struct opencl_record record;
+    struct log_record record;
     uint32_t call, awaited, unused;
 };
 
 // A call's command is over. Times are on the device's clock, and all 0 if it failed or has none.
 struct opencl_done {
-    struct opencl_record record;
+    struct log_record record;
     uint32_t call;
     uint64_t queued, start, end;
 };

@@ -10,8 +10,15 @@ static bool prepare(const struct recording *recording, const char *folder, struc
     return layer && launch_prepend(launch, "OPENCL_LAYERS", layer, error);
 }
 
+static bool check(const struct recording *recording, const char *folder, struct text *message) {
+    (void)recording;
+    return check_own_logs(folder, message);
+}
+
 const struct collector opencl_collector = {
     .name = "opencl",
+    .takes = TAKES_SIGNAL,
     .prepare = prepare,
+    .check = check,
     .needs = "it calls OpenCL through a loader that takes layers",
 };

@@ -2,7 +2,8 @@
 #include "base/vendor_tools.h"
 #include "record/collector.h"
 
-static bool suits(const struct recording *recording) {
+static bool suits(const struct recording *recording, struct text *obstacle) {
+    (void)obstacle;
     OWNED char *tool = find_rocprofv3();
     return tool && has_gpu_of(recording->gpus, "amd");
 }

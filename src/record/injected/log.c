@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,52 +11,98 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/hash.h"
+#include "record/window_bounds.h"
+
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
 #endif
 
-enum { GROWTH_BYTES = 256 << 10, USUAL_LIMIT_BYTES = 1 << 30 };
+enum { GROWTH_BYTES = 256 << 10, USUAL_LIMIT_BYTES = 1 << 30, REMEMBERED_NAMES = 4096 };
 
 static struct {
+    const struct log_kind *kind;
     char folder[PATH_MAX - 64];
     size_t limit_bytes;
-    int64_t base_time, from, to;
+    int64_t base_time;
+    struct window_bounds fixed_window;
+    const struct window_bounds *window;
 } settings;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct log_file {
     char path[PATH_MAX];
-    struct opencl_header *header; // the start of a mapping of `limit_bytes`
+    struct log_header *header; // the start of a mapping of `limit_bytes`
     size_t backed_bytes;
     bool is_full;
+    uint64_t names[REMEMBERED_NAMES]; // a newcomer takes the place of one with the same hash
 } file;
 
-static int64_t setting(const char *name, int64_t fallback) {
-    const char *text = getenv(name);
-    long long value = text && *text ? strtoll(text, NULL, 10) : -1;
-    return value >= 0 && value < INT64_MAX / 4 ? value : fallback;
+void log_take_turn(void) {
+    pthread_mutex_lock(&lock);
 }
 
-bool log_configure(void) {
-    const char *folder = getenv("GPUSCOPE_RECORD_OPENCL");
+void log_end_turn(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+static void leave_the_parents_log(void) {
+    if (file.header)
+        munmap(file.header, settings.limit_bytes);
+    memset(&file, 0, sizeof file);
+    settings.kind->start_afresh();
+    log_end_turn();
+}
+
+int64_t log_setting(const char *name, int64_t fallback) {
+    const char *text = getenv(name);
+    long long value = text && *text ? strtoll(text, NULL, 10) : -1;
+    return value >= 0 && value < WINDOW_NEVER ? value : fallback;
+}
+
+int64_t log_time(void) {
+    return clock_ns(settings.kind->clock);
+}
+
+static void find_window(int64_t now) {
+    const char *path = getenv("GPUSCOPE_RECORD_WINDOW");
+    int64_t opens = path ? WINDOW_NEVER
+                         : log_setting("GPUSCOPE_RECORD_START_NS", now) +
+                               log_setting("GPUSCOPE_RECORD_DELAY_NS", 0);
+    settings.fixed_window = (struct window_bounds){
+        opens, opens + log_setting("GPUSCOPE_RECORD_DURATION_NS", WINDOW_NEVER)};
+    settings.window = &settings.fixed_window;
+    int descriptor = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (descriptor < 0)
+        return;
+    void *mapping = mmap(NULL, sizeof *settings.window, PROT_READ, MAP_SHARED, descriptor, 0);
+    if (mapping != MAP_FAILED)
+        settings.window = mapping;
+    close(descriptor);
+}
+
+bool log_configure(const struct log_kind *kind) {
+    const char *folder = getenv(kind->variable);
     if (!folder || !*folder || strlen(folder) >= sizeof settings.folder)
         return false;
+    settings.kind = kind;
     memcpy(settings.folder, folder, strlen(folder) + 1);
-    settings.limit_bytes = (size_t)setting("GPUSCOPE_RECORD_LIMIT_BYTES", USUAL_LIMIT_BYTES);
+    settings.limit_bytes = (size_t)log_setting("GPUSCOPE_RECORD_LIMIT_BYTES", USUAL_LIMIT_BYTES);
     struct rlimit most; // writing past it would kill the program
     if (getrlimit(RLIMIT_FSIZE, &most) == 0 && most.rlim_cur < settings.limit_bytes)
         settings.limit_bytes = most.rlim_cur;
-    struct timespec date;
-    clock_gettime(CLOCK_REALTIME, &date);
-    int64_t now = date.tv_sec * INT64_C(1000000000) + date.tv_nsec;
-    settings.base_time = now - host_time();
-    settings.from = setting("GPUSCOPE_RECORD_START_NS", now) - settings.base_time +
-                    setting("GPUSCOPE_RECORD_DELAY_NS", 0);
-    settings.to = settings.from + setting("GPUSCOPE_RECORD_DURATION_NS", INT64_MAX / 4);
-    return true;
+    int64_t now = clock_ns(CLOCK_REALTIME);
+    settings.base_time = kind->clock == CLOCK_REALTIME ? 0 : now - log_time();
+    find_window(now);
+    return pthread_atfork(log_take_turn, log_end_turn, leave_the_parents_log) == 0;
 }
 
-bool log_covers(int64_t time) {
-    return time >= settings.from && time < settings.to;
+enum window_state log_window(int64_t time) {
+    time += settings.base_time;
+    return time < settings.window->opens    ? WINDOW_AHEAD
+           : time < settings.window->closes ? WINDOW_OPEN
+                                            : WINDOW_OVER;
 }
 
 // Blocks are reserved first, since a store to a mapping on a full disk is a fatal signal.
@@ -84,7 +131,7 @@ static bool grow(void) {
 // A process id comes again after an exec, and on other hosts that share the folder.
 static int create_file(void) {
     for (int attempt = 0;; attempt++) {
-        snprintf(file.path, sizeof file.path, "%s/opencl-%d-%d.log", settings.folder, getpid(),
+        snprintf(file.path, sizeof file.path, "%s/%s-%d-%d.log", settings.folder, settings.kind->name, getpid(),
                  attempt);
         int descriptor = open(file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (descriptor >= 0 || errno != EEXIST)
@@ -106,13 +153,13 @@ static bool create(void) {
     close(descriptor);
     if (!file.header)
         return false;
-    *file.header = (struct opencl_header){.version = OPENCL_LOG_VERSION,
+    *file.header = (struct log_header){.version = LOG_VERSION,
                                           .pid = (uint32_t)getpid(),
                                           .used_bytes = sizeof *file.header,
                                           .base_time = settings.base_time};
     snprintf(file.header->program, sizeof file.header->program, "%s",
              program_invocation_short_name);
-    memcpy(file.header->magic, OPENCL_LOG_MAGIC, sizeof file.header->magic);
+    memcpy(file.header->magic, settings.kind->magic, sizeof file.header->magic);
     return true;
 }
 
@@ -129,26 +176,29 @@ static bool make_room(size_t size) {
     return !file.is_full;
 }
 
-bool log_append(enum opencl_record_type type, struct opencl_record *record, size_t size,
-                const char *text) {
-    size_t length = text ? strnlen(text, OPENCL_LONGEST_RECORD - size - 1) : 0;
+void *log_append(int type, struct log_record *record, size_t size, const char *text) {
+    size_t length = text ? strnlen(text, LOG_LONGEST_RECORD - size - 1) : 0;
     size_t whole = text ? (size + length + 8) & ~(size_t)7 : size;
     if (!make_room(whole)) {
         if (file.header)
             file.header->dropped++;
-        return false;
+        return NULL;
     }
-    *record = (struct opencl_record){(uint16_t)type, (uint16_t)whole};
+    *record = (struct log_record){(uint16_t)type, (uint16_t)whole};
     char *place = (char *)file.header + file.header->used_bytes;
     memcpy(place, record, size);
     if (text)
         memcpy(place + size, text, length); // the file's zeros end it
     __atomic_store_n(&file.header->used_bytes, file.header->used_bytes + whole, __ATOMIC_RELEASE);
-    return true;
+    return place;
 }
 
-void log_abandon(void) {
-    if (file.header)
-        munmap(file.header, settings.limit_bytes);
-    file = (struct log_file){0};
+uint64_t log_name(const char *text) {
+    if (!text || file.is_full) // only the record that would use it counts as dropped
+        return 0;
+    struct log_name name = {.key = hash_bytes(text, strlen(text))};
+    uint64_t *slot = &file.names[name.key % REMEMBERED_NAMES];
+    if (*slot != name.key && !log_append(LOG_NAME, &name.record, sizeof name, text) && file.header)
+        file.header->dropped--;
+    return *slot = name.key;
 }

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "record/injected/layer.h"
+#include "record/injected/opencl/layer.h"
 
 enum { MOST_PENDING = 1 << 20, MOST_DEVICES = 256, REMEMBERED = 4096, NO_CALL = UINT32_MAX };
 
@@ -27,38 +27,30 @@ struct queue {
     size_t first, count, capacity;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static __thread uint32_t thread_id;
 
 static struct {
     struct queue *newest;
     uint32_t queue_count, call_count, device_count;
     cl_device_id devices[MOST_DEVICES];
-    // Two caches, in which a newcomer takes the place of whatever has the same hash.
-    uint64_t logged_names[REMEMBERED];
+    // A cache, in which a newcomer takes the place of whatever has the same hash.
     struct command program_events[REMEMBERED];
 } seen;
 
-static void take_turn(void) {
-    pthread_mutex_lock(&lock);
-}
 
-static void end_turn(void) {
-    pthread_mutex_unlock(&lock);
-}
 
-static void start_afresh_in_child(void) {
-    log_abandon();
+static void start_afresh(void) {
     for (struct queue *queue = seen.newest; queue; queue = queue->older)
         queue->count = queue->number = 0;
     seen.queue_count = seen.call_count = thread_id = 0;
-    memset(seen.logged_names, 0, sizeof seen.logged_names);
     memset(seen.program_events, 0, sizeof seen.program_events);
-    end_turn();
 }
 
-void tracker_start(void) {
-    pthread_atfork(take_turn, end_turn, start_afresh_in_child);
+bool tracker_start(void) {
+    // That is the clock which drivers count on too, where they use the host's.
+    static const struct log_kind kind = {"opencl", "GPUSCOPE_RECORD_OPENCL", OPENCL_LOG_MAGIC,
+                                         CLOCK_MONOTONIC_RAW, start_afresh};
+    return log_configure(&kind);
 }
 
 static struct queue *find_queue(cl_command_queue handle) {
@@ -121,23 +113,23 @@ static bool is_over(cl_event event, struct opencl_done *done) {
 
 // Logs up to `most` of the oldest commands. It stops at one that still runs, unless `is_thorough`.
 static void collect(struct queue *queue, size_t most, bool is_thorough) {
-    take_turn();
+    log_take_turn();
     for (most = min_size(most, queue->count); most > 0 && queue->count > 0; most--) {
         struct command oldest = queue->pending[queue->first];
         queue->first = (queue->first + 1) & (queue->capacity - 1);
         queue->count--;
-        end_turn();
+        log_end_turn();
         struct opencl_done done = {.call = oldest.call};
         bool has_ended = is_over(oldest.event, &done);
         if (has_ended)
             next.clReleaseEvent(oldest.event);
-        take_turn();
+        log_take_turn();
         if (has_ended)
             log_append(OPENCL_DONE, &done.record, sizeof done, NULL);
         else if (!keep(queue, oldest, !is_thorough) || !is_thorough)
             break;
     }
-    end_turn();
+    log_end_turn();
 }
 
 static void collect_all(bool is_thorough) {
@@ -156,34 +148,34 @@ static void plan_for_exit(void) {
 }
 
 void queue_created(cl_command_queue queue, const struct queue_wish *wish) {
-    take_turn();
+    log_take_turn();
     add_queue(queue, wish);
-    end_turn();
+    log_end_turn();
 }
 
 void queue_referenced(cl_command_queue handle, int change) {
-    take_turn();
+    log_take_turn();
     struct queue *queue = find_queue(handle);
     bool is_last = queue && (queue->references += change) == 0;
-    end_turn();
+    log_end_turn();
     if (is_last) // our events would keep it alive
         collect(queue, SIZE_MAX, true);
 }
 
 struct queue_wish queue_wish(cl_command_queue handle) {
-    take_turn();
+    log_take_turn();
     const struct queue *queue = find_queue(handle);
     struct queue_wish wish = queue ? queue->wish : (struct queue_wish){0};
-    end_turn();
+    log_end_turn();
     return wish;
 }
 
 void queue_wish_profiling(cl_command_queue handle, bool wants_profiling) {
-    take_turn();
+    log_take_turn();
     struct queue *queue = find_queue(handle);
     if (queue)
         queue->wish.wants_profiling = wants_profiling;
-    end_turn();
+    log_end_turn();
 }
 
 static uint32_t device_number(cl_device_id device) {
@@ -203,7 +195,7 @@ static struct queue *logged_queue(cl_command_queue handle) {
         queue = add_queue(handle, &(struct queue_wish){0});
     if (!queue || queue->number)
         return queue;
-    end_turn();
+    log_end_turn();
     pthread_once(&once, plan_for_exit);
     struct opencl_queue about = {0};
     char name[256] = "";
@@ -213,7 +205,7 @@ static struct queue *logged_queue(cl_command_queue handle) {
     next.clGetDeviceInfo(device, CL_DEVICE_MAX_COMPUTE_UNITS, 4, &about.compute_units, NULL);
     next.clGetDeviceInfo(device, CL_DEVICE_MAX_CLOCK_FREQUENCY, 4, &about.clock_mhz, NULL);
     next.clGetDeviceInfo(device, CL_DEVICE_GLOBAL_MEM_SIZE, 8, &about.memory_bytes, NULL);
-    take_turn();
+    log_take_turn();
     if (!queue->number) {
         about.queue = queue->number = ++seen.queue_count;
         about.device = device_number(device);
@@ -234,13 +226,6 @@ static char *kernel_name(cl_kernel kernel, char *buffer, size_t room) {
     return name;
 }
 
-static uint64_t log_name(const char *name) {
-    struct opencl_name record = {.key = hash_bytes(name, strlen(name))};
-    uint64_t *slot = &seen.logged_names[record.key % REMEMBERED];
-    if (*slot != record.key)
-        log_append(OPENCL_NAME, &record.record, sizeof record, name);
-    return *slot = record.key;
-}
 
 static struct command *remembered(cl_event event) {
     return &seen.program_events[hash_mix((uintptr_t)event, 0) % REMEMBERED];
@@ -272,8 +257,8 @@ static bool enqueues_work(const struct call *call) {
 void call_begin(struct call *call) {
     if (call->record.is_blocking) // the device is busy, so this costs least now
         collect_all(false);
-    call->record.start = host_time();
-    call->is_recorded = log_covers(call->record.start);
+    call->record.start = log_time();
+    call->is_recorded = log_window(call->record.start) == WINDOW_OPEN;
     if (call->is_recorded && !call->event && enqueues_work(call))
         call->event = &call->own_event;
 }
@@ -293,7 +278,7 @@ static struct queue *record_call(struct call *call) {
         thread_id = (uint32_t)syscall(SYS_gettid);
     call->record.thread = thread_id;
 
-    take_turn();
+    log_take_turn();
     struct queue *queue = call->queue && !has_failed ? logged_queue(call->queue) : NULL;
     call->record.queue = queue ? queue->number : 0;
     struct command command = {event, log_call(call, name)};
@@ -301,7 +286,7 @@ static struct queue *record_call(struct call *call) {
     if (is_logged && is_programs)
         *remembered(event) = command;
     bool is_kept = is_logged && is_followed && keep(queue, command, false);
-    end_turn();
+    log_end_turn();
 
     if (is_followed && !is_kept)
         next.clReleaseEvent(event);
@@ -311,7 +296,7 @@ static struct queue *record_call(struct call *call) {
 }
 
 cl_int call_end(struct call *call, cl_int status) {
-    call->record.end = host_time();
+    call->record.end = log_time();
     call->record.has_failed = status != CL_SUCCESS;
     struct queue *queue = call->is_recorded ? record_call(call) : NULL;
     if (call->record.is_blocking)

@@ -8,6 +8,7 @@
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl_icd.h>
 
+#include "read/opencl/records.h"
 #include "record/injected/log.h"
 
 // The next layer, or the driver.
@@ -30,7 +31,7 @@ struct queue_wish {
 };
 
 // tracker.c follows queues, and their commands until those have times.
-void tracker_start(void);
+bool tracker_start(void); // false if nothing asks for a recording
 void queue_created(cl_command_queue queue, const struct queue_wish *wish);
 void queue_referenced(cl_command_queue handle, int change);
 struct queue_wish queue_wish(cl_command_queue handle);

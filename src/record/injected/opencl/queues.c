@@ -1,7 +1,7 @@
 // Turns profiling on for every queue, and keeps that from the program.
 #include <string.h>
 
-#include "record/injected/layer.h"
+#include "record/injected/opencl/layer.h"
 
 typedef cl_command_queue create_function(cl_context, cl_device_id, const cl_queue_properties *,
                                          cl_int *);

@@ -1,7 +1,7 @@
 // The wrappers of calls that enqueue work, wait for it or take long.
 #include <string.h>
 
-#include "record/injected/layer.h"
+#include "record/injected/opencl/layer.h"
 
 #define WAITS cl_uint wait_count, const cl_event *wait_list, cl_event *event
 #define WAITS_PASSED wait_count, wait_list, call.event

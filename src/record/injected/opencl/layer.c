@@ -1,9 +1,7 @@
 // What the ICD loader sees of the layer (the extension cl_loader_layers).
-#include "record/injected/layer.h"
+#include "record/injected/opencl/layer.h"
 
 #include <string.h>
-
-#define EXPORTED __attribute__((visibility("default")))
 
 // Older headers have no CL/cl_layer.h.
 enum { LAYER_API_VERSION = 0x4240, LAYER_NAME = 0x4241 };
@@ -59,8 +57,7 @@ cl_int clInitLayer(cl_uint entry_count, const cl_icd_dispatch *target, cl_uint *
     *own = &table;
     memcpy(&next, target, *own_entry_count * sizeof(void *));
     table = next;
-    if (log_configure()) {
-        tracker_start();
+    if (tracker_start()) {
         wrap_queues(&table);
         wrap_commands(&table);
         table.clGetExtensionFunctionAddress = find_extension;
