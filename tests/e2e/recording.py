@@ -25,11 +25,12 @@ def record(folder, *words, **options):
     return done
 
 
-def begin(folder, *words, env=None):
+def begin(folder, *words, env=None, stdin=None):
     """Starts `gpuscope record`, and returns once the program has printed a line."""
     process = subprocess.Popen(
         [BINARY, "record", *map(str, words)],
         cwd=folder,
+        stdin=stdin,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -51,6 +52,14 @@ def built(name):
     if not (BUILD / name).exists():
         pytest.skip(f"{name} is not built, for lack of OpenCL's development files")
     return BUILD / name
+
+
+def cuda_program(major: int) -> Path:
+    """tests/standins/cupti/program.c, beside the stand-ins for that version of CUDA."""
+    path = BUILD / f"standins/cuda{major}/program"
+    if not path.exists():
+        pytest.skip("the stand-in for CUDA is not built; it needs CUPTI from scripts/setup.sh test")
+    return path
 
 
 def script(path, text):

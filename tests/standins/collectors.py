@@ -1,7 +1,7 @@
 """Stands in for a vendor's tool: collectors.py TOOL SETTINGS-AS-JSON ARGUMENT...
 
 Each runs the program, and then puts the file `replays` where the real tool would put its own.
-With `fails` it prints that and writes nothing, and with `early` too it does not run the program.
+With `ending`, nsys names its file so. With `fails` it prints that and writes nothing, and with `early` too it does not run the program.
 """
 
 import json
@@ -44,8 +44,9 @@ def nsys():
         Path(after("--output")).write_bytes(Path(words[-1]).read_bytes()[len(REPORT_MAGIC) :])
         return run(["true"])
     status = run(words[first_operand(1) :])
-    report = REPORT_MAGIC + Path(settings["replays"]).read_bytes()
-    Path(expanded(joined_option("--output")) + ".nsys-rep").write_bytes(report)
+    report = REPORT_MAGIC + (Path(settings["replays"]).read_bytes() if "replays" in settings else b"")
+    ending = settings.get("ending", ".nsys-rep")
+    Path(expanded(joined_option("--output")) + ending).write_bytes(report)
     return status
 
 

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "record/injected/cupti/recorder.h"
@@ -91,6 +92,8 @@ static int try_to_subscribe(void) {
     return result;
 }
 
+static void finish_at_exit(void);
+
 static bool attach(void) {
     uint32_t version = 0;
     if (!library_load(&version))
@@ -105,7 +108,9 @@ static bool attach(void) {
         return stand_down_for(result, "cuptiSetThreadIdType");
     if ((result = cupti.ActivityRegisterCallbacks(lend_buffer, take_buffer)) != 0)
         return stand_down_for(result, "cuptiActivityRegisterCallbacks");
-    return activities_enable(version, session.thread);
+    bool is_on = activities_enable(version, session.thread);
+    atexit(finish_at_exit); // after CUPTI's own handlers, so that it runs before them
+    return is_on;
 }
 
 static bool give_way(void) {
@@ -183,7 +188,8 @@ static bool wait_for(sem_t *semaphore, int64_t milliseconds) {
 }
 
 static void *watch_over(void *nothing) {
-    session.thread = this_thread();
+    // No thread-local variable yet: CUDA may be starting under the loader's lock, which that takes.
+    session.thread = (uint32_t)syscall(SYS_gettid);
     sem_post(&session.has_started);
     sem_wait(&session.may_go_on);
     while (session.state != OVER && !wait_for(&session.is_exiting, TICK_MS))
@@ -228,7 +234,6 @@ int InitializeInjection(void) {
             sem_init(all[i], 0, 0);
         if (start_thread()) {
             session.state = take_a_turn(WAITING);
-            atexit(finish_at_exit);
             sem_post(&session.may_go_on);
         }
     }

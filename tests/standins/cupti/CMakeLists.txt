@@ -1,0 +1,38 @@
+# For each version, standins/cudaN/ gets a driver, a libcupti and a program that uses them.
+set(tools $ENV{HOME}/.cache/gpuscope-dev)
+if(DEFINED ENV{GPUSCOPE_TOOLS})
+  set(tools $ENV{GPUSCOPE_TOOLS})
+endif()
+file(GLOB nvtx ${tools}/cupti-13/targets/*/include/nvtx3)
+if(NOT GPUSCOPE_TESTS)
+  set(only_on_request EXCLUDE_FROM_ALL) # of a benchmark
+endif()
+
+foreach(major 12 13)
+  file(GLOB toolkit ${tools}/cupti-${major}/targets/*)
+  if(NOT toolkit OR NOT nvtx)
+    continue()
+  endif()
+  add_library(cuda${major}_driver SHARED ${only_on_request} driver.c)
+  add_library(cuda${major}_cupti SHARED ${only_on_request} cupti.c)
+  add_executable(cuda${major}_program ${only_on_request} program.c)
+  set_target_properties(cuda${major}_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+  set_target_properties(cuda${major}_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION ${major})
+  set_target_properties(cuda${major}_program PROPERTIES OUTPUT_NAME program)
+  target_compile_definitions(cuda${major}_cupti PRIVATE
+                             REAL_CUPTI="${toolkit}/lib/libcupti.so.${major}")
+  target_include_directories(cuda${major}_driver SYSTEM PUBLIC ${toolkit}/include ${nvtx})
+  target_include_directories(cuda${major}_driver PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(cuda${major}_driver PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(cuda${major}_cupti PRIVATE cuda${major}_driver)
+  target_link_libraries(cuda${major}_program PRIVATE cuda${major}_driver)
+  add_dependencies(cuda${major}_program cuda${major}_cupti)
+  foreach(part driver cupti program)
+    set(folder ${PROJECT_BINARY_DIR}/standins/cuda${major})
+    set_target_properties(cuda${major}_${part} PROPERTIES C_VISIBILITY_PRESET default
+                          LIBRARY_OUTPUT_DIRECTORY ${folder} RUNTIME_OUTPUT_DIRECTORY ${folder})
+    target_compile_options(cuda${major}_${part} PRIVATE -Wno-missing-prototypes
+                           -Wno-unused-parameter)
+    leave_unsanitized(cuda${major}_${part})
+  endforeach()
+endforeach()
