@@ -113,7 +113,9 @@ def check_what_is_known(runner: Runner, name: str, profile: Path, stated: Any) -
     """`cases mixed` counts its launches, makes 11 passes, and has a kernel of 1 ms."""
     kernels = runner.rows("kernels", "kernels", profile)
     found = sum(row["launches"] for row in kernels)
-    runner.judge(f"{name}: every launch", found == stated["launches"], f"{found} of {stated['launches']}")
+    runner.judge(
+        f"{name}: every launch", found == stated["launches"], f"{found} of {stated['launches']}"
+    )
     [held] = (row["median_ns"] for row in kernels if row["name"].startswith("hold"))
     runner.judge(f"{name}: a kernel of 1 ms", abs(held - 1e6) <= 5e4, f"{held / 1e6:.4f} ms")
     moved = {row["kind"]: row["count"] for row in runner.rows("kinds", "transfers", profile)}
@@ -168,7 +170,11 @@ def check_overhead(runner: Runner, runs: int, launches: int) -> None:
         profile, stated = runner.record("overhead", "--with=cupti", "--", *command)
         recorded.append(stated["seconds"] / launches * 1e6)
     found = sum(row["launches"] for row in runner.rows("kernels", "kernels", profile))
-    runner.judge("launch-bound: every launch", found == stated["launches"], f"{found} of {stated['launches']}")
+    runner.judge(
+        "launch-bound: every launch",
+        found == stated["launches"],
+        f"{found} of {stated['launches']}",
+    )
     before, after = statistics.median(alone), statistics.median(recorded)
     detail = f"{after / before - 1:+.1%}: {after:.2f} µs a launch, against {before:.2f} µs alone"
     runner.aim("launch-bound: overhead under 3%", after < 1.03 * before, detail)
@@ -182,7 +188,9 @@ def check_finding(runner: Runner, kind: str, runs: int) -> None:
         profile, stated = record_and_keep(runner, f"{kind}-{version}", "cupti", "--", *command)
         profiles.append(profile)
         recorded.append(stated["seconds"] * 1e3)
-        alone.append(statistics.median(runner.program(*command)["seconds"] * 1e3 for _ in range(runs)))
+        alone.append(
+            statistics.median(runner.program(*command)["seconds"] * 1e3 for _ in range(runs))
+        )
     before, after = (runner.rows("findings", "advise", profile) for profile in profiles)
     savings = [row["saving_ns"] / 1e6 for row in before if row["kind"] == kind]
     measured = alone[0] - alone[1]
@@ -221,7 +229,15 @@ def check_all(runner: Runner, only: list[str], is_quick: bool) -> None:
         ("devices", check_devices),
         ("cuda", check_collectors, "cuda", "cupti nsys", CASES, "mixed"),
         ("overhead", check_overhead, 2 * runs - 1, 2000 if is_quick else 200_000),
-        ("torch", check_collectors, "torch", "cupti pytorch nsys", python, PROGRAMS / "train.py", "eager"),
+        (
+            "torch",
+            check_collectors,
+            "torch",
+            "cupti pytorch nsys",
+            python,
+            PROGRAMS / "train.py",
+            "eager",
+        ),
         ("jax", check_collectors, "jax", "cupti own nsys", python, PROGRAMS / "descend.py"),
         *((kind, check_finding, kind, runs) for kind in FINDINGS.split()),
         ("monitor", check_monitor, 0.3 if is_quick else 4),
@@ -240,7 +256,9 @@ def check_all(runner: Runner, only: list[str], is_quick: bool) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser("hardware.sh", description=__doc__)
     parser.add_argument("--gpuscope", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--output", type=Path, default="gpuscope-results.tar.gz", help="the archive")
+    parser.add_argument(
+        "--output", type=Path, default="gpuscope-results.tar.gz", help="the archive"
+    )
     parser.add_argument("--only", nargs="+", default=[], metavar="CHECK", help="run just these")
     parser.add_argument("--seconds", type=float, default=450, help="when to stop (450)")
     parser.add_argument("--quick", action="store_true", help="short single runs, to try the script")

@@ -194,7 +194,10 @@ static void check_nsys(struct checkup *checkup, bool has_gpu) {
 static void check_libcupti(struct checkup *checkup, bool has_gpu) {
     word_list paths = {0};
     find_libcupti(&checkup->arena, &paths);
-    add(checkup, "CUPTI", paths.count ? CHECK_OK : has_gpu ? CHECK_MISSING : CHECK_UNNEEDED,
+    add(checkup, "CUPTI",
+        paths.count ? CHECK_OK
+        : has_gpu   ? CHECK_MISSING
+                    : CHECK_UNNEEDED,
         paths.count ? paths.items[0] : NULL, "record --with cupti, for a program that brings none",
         "`pip install nvidia-cuda-cupti` (for CUDA 12, nvidia-cuda-cupti-cu12), or put the "
         "folder of a libcupti on LD_LIBRARY_PATH");

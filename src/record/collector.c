@@ -7,8 +7,8 @@
 #include "record/window.h"
 
 static const struct collector *const collectors[COLLECTOR_COUNT] = {
-    &pytorch_collector, &nsys_collector, &rocprofv3_collector, &cupti_collector, &proton_collector,
-    &opencl_collector};
+    &pytorch_collector, &nsys_collector,   &rocprofv3_collector,
+    &cupti_collector,   &proton_collector, &opencl_collector};
 
 bool has_collector(const struct collector_list *list, const struct collector *collector) {
     for (size_t i = 0; i < list->count; i++)
@@ -49,14 +49,16 @@ bool name_collectors(const char *names, struct collector_list *list, struct erro
 }
 
 static unsigned options_given(const struct recording *recording) {
-    return (recording->wants_stacks ? TAKES_STACKS : 0) | (recording->wants_memory ? TAKES_MEMORY : 0) |
-           (recording->last_step ? TAKES_STEPS : 0) | (recording->signal ? TAKES_SIGNAL : 0) |
+    return (recording->wants_stacks ? TAKES_STACKS : 0) |
+           (recording->wants_memory ? TAKES_MEMORY : 0) | (recording->last_step ? TAKES_STEPS : 0) |
+           (recording->signal ? TAKES_SIGNAL : 0) | (recording->limit_bytes ? TAKES_SIZE : 0) |
            (recording->wants_counters ? TAKES_COUNTERS : 0);
 }
 
 bool check_options(const struct collector_list *list, const struct recording *recording,
                    struct error *error) {
-    static const char *const options[] = {"--stacks", "--memory", "--steps", "--signal"};
+    static const char *const options[] = {"--stacks", "--memory", "--steps", "--signal",
+                                          "--max-size"};
     unsigned refused = options_given(recording) & ~list->items[0]->takes;
     if (refused & TAKES_COUNTERS)
         return error_usage(error, "--counters measures CUDA kernels, which %s does not record",

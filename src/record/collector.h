@@ -6,13 +6,13 @@
 
 // What is to be recorded.
 struct recording {
-    const char *const *program; // ends with NULL
-    const char *folder;         // of the raw files; absolute
-    int64_t delay_ns;           // 0 for none
-    int64_t duration_ns;        // UNKNOWN for no end
-    int signal;                 // opens and closes the window, or 0
+    const char *const *program;    // ends with NULL
+    const char *folder;            // of the raw files; absolute
+    int64_t delay_ns;              // 0 for none
+    int64_t duration_ns;           // UNKNOWN for no end
+    int signal;                    // opens and closes the window, or 0
     int64_t first_step, last_step; // 0 for no window by steps
-    int64_t limit_bytes;        // 0 for each collector's own
+    int64_t limit_bytes;           // 0 for each collector's own
     bool wants_stacks, wants_memory, wants_counters, locks_clocks;
     bool is_cuda_source;
     const char *nsys; // as the user named it, or NULL
@@ -25,7 +25,8 @@ enum {
     TAKES_MEMORY = 1 << 1,
     TAKES_STEPS = 1 << 2,
     TAKES_SIGNAL = 1 << 3,
-    TAKES_COUNTERS = 1 << 4,
+    TAKES_SIZE = 1 << 4,
+    TAKES_COUNTERS = 1 << 5,
 };
 
 struct collector {

@@ -11,9 +11,10 @@
 enum { MOST_FILES = 200, MOST_BYTES = 256 << 10 };
 
 // Packages and commands. JAX and its like often import torch too, but only to load data.
-static const char pytorch_names[] =
-    "torch|torchrun|torchvision|torchtitan|accelerate|deepspeed|vllm|sglang|tensorrt_llm|trtllm-serve|"
-    "transformers|diffusers|sentence_transformers|lightning|pytorch_lightning|megatron|timm|ultralytics";
+static const char pytorch_names[] = "torch|torchrun|torchvision|torchtitan|accelerate|deepspeed|"
+                                    "vllm|sglang|tensorrt_llm|trtllm-serve|"
+                                    "transformers|diffusers|sentence_transformers|lightning|"
+                                    "pytorch_lightning|megatron|timm|ultralytics";
 static const char rival_names[] = "jax|flax|equinox|tensorflow";
 static const char other_cuda_names[] = "cupy|numba|pycuda|warp|taichi|cudf|onnxruntime|tensorrt";
 static const char python_commands[] = "pytest|py.test|ipython|jupyter|uvicorn|gunicorn";
@@ -170,7 +171,8 @@ static void read_words(struct evidence *evidence, const char *const *words, size
                 read_shell(evidence, word);
         } else {
             evidence->has_python |= ends_with(word, ".py");
-            evidence->has_pytorch |= (i == 0 || name == word) && is_among(pytorch_names, name, strlen(name));
+            evidence->has_pytorch |=
+                (i == 0 || name == word) && is_among(pytorch_names, name, strlen(name));
             read_script(evidence, word);
         }
     }
@@ -187,7 +189,8 @@ static bool has_torch(const char *interpreter) {
 }
 
 static void read_command(struct evidence *evidence, const char *const *program) {
-    OWNED char *found = strchr(*program, '/') ? copy_string(*program) : find_program(*program, NULL);
+    OWNED char *found =
+        strchr(*program, '/') ? copy_string(*program) : find_program(*program, NULL);
     if (is_interpreter(path_name(*program)))
         evidence->interpreter = *program;
     else if (found)

@@ -1,4 +1,5 @@
-// Whether a command runs its GPU work through PyTorch, judged by its words and the scripts they name.
+// Whether a command runs its GPU work through PyTorch, judged by its words and the scripts they
+// name.
 #pragma once
 
 #include "base/common.h"

@@ -43,7 +43,8 @@ void find_libcupti(struct arena *arena, word_list *paths) {
     add_beside(find_nvcc(), "../" IN_A_TOOLKIT, arena, paths);
     add_beside(find_program("python3", NULL), "../{lib," IN_A_WHEEL "}", arena, paths);
     add_matches("", 0,
-                "{/usr/local/cuda*/" IN_A_TOOLKIT ",/usr/lib/*-linux-gnu,{~/.local,/usr/local}/" IN_A_WHEEL "}",
+                "{/usr/local/cuda*/" IN_A_TOOLKIT
+                ",/usr/lib/*-linux-gnu,{~/.local,/usr/local}/" IN_A_WHEEL "}",
                 arena, paths);
     add_beside(find_nsys(), ".", arena, paths);
 }

@@ -41,15 +41,16 @@ static bool passes_a_trial(const char *nsys, struct text *cause) {
         return true; // nothing speaks against it
     SCOPED(arena_free) struct arena arena = {0};
     const char *output = arena_format(&arena, "--output=%s/trial", escape_percent(&arena, folder));
-    const char *const command[] = {nsys, "profile", "--trace=nvtx", "--sample=none",
-                                   "--cpuctxsw=none", output, "true", NULL};
+    const char *const command[] = {
+        nsys, "profile", "--trace=nvtx", "--sample=none", "--cpuctxsw=none", output, "true", NULL};
     bool has_run = succeeds(command, cause);
     bool has_report = unlink(arena_format(&arena, "%s/trial.nsys-rep", folder)) == 0;
     bool has_stream = unlink(arena_format(&arena, "%s/trial.qdstrm", folder)) == 0;
     rmdir(folder);
     if (has_run && !has_report)
-        text_add(cause, has_stream ? "its importer is missing or cannot run, so it leaves only a .qdstrm"
-                                   : "it wrote no report in a trial");
+        text_add(cause, has_stream
+                            ? "its importer is missing or cannot run, so it leaves only a .qdstrm"
+                            : "it wrote no report in a trial");
     return has_run && has_report;
 }
 

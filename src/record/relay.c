@@ -59,7 +59,8 @@ int relay_program(const char *const *argv) {
     while (!child_wait(&child, POLL_MS * INT64_C(1000000)) && !is_readable(link, 0))
         continue;
     child_finish(&child);
-    report = (struct report){report.relay, true, child.status, child.signal, child.interruption, child.stopped};
+    report = (struct report){report.relay,       true,         child.status, child.signal,
+                             child.interruption, child.stopped};
     send(link, &report, sizeof report, MSG_NOSIGNAL);
     return child.status;
 }

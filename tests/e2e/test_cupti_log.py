@@ -34,9 +34,16 @@ def test_the_order_of_buffers_changes_nothing(tmp_path: Path, seed: int) -> None
 
 
 def test_a_wait_is_for_the_last_recording_of_its_event(tmp_path: Path) -> None:
-    recordings = [logs.event(2, 7, 5), logs.event(4, 9, 5), logs.event(5, 9, 6), logs.event(8, 7, 5)]
+    recordings = [
+        logs.event(2, 7, 5),
+        logs.event(4, 9, 5),
+        logs.event(5, 9, 6),
+        logs.event(8, 7, 5),
+    ]
     calls = [logs.call(i, 10 * i, 10 * i + 5, "cudaEventRecord") for i in (2, 4, 5, 8)]
-    path = saved(tmp_path, logs.kernel(1, 30, 90), *calls, *recordings, logs.sync(6, 60, 65, 2, 8, 5))
+    path = saved(
+        tmp_path, logs.kernel(1, 30, 90), *calls, *recordings, logs.sync(6, 60, 65, 2, 8, 5)
+    )
     assert query(path, "select record_correlation from syncs") == [(4,)]
 
 
@@ -49,7 +56,9 @@ def test_ranges_pair_by_thread_and_domain(tmp_path: Path) -> None:
         logs.mark(logs.POP, 30),
         logs.mark(logs.POP, 70, domain="other"),
     ]
-    found = query(saved(tmp_path, *marks, logs.kernel(1, 90, 100)), "select name, duration_ns from ranges")
+    found = query(
+        saved(tmp_path, *marks, logs.kernel(1, 90, 100)), "select name, duration_ns from ranges"
+    )
     assert sorted(found) == [("a", 20), ("b", 50), ("c", 75)]
 
 

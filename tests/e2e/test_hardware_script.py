@@ -28,7 +28,9 @@ def test_the_bundle_runs_and_tells_right_from_wrong(tmp_path: Path) -> None:
     if SANITIZED or not shutil.which("nvcc"):
         pytest.skip("this needs nvcc, and a build without sanitizers")
     cuda, env = cuda_program(13).parent, {**os.environ, **nvidia(), "GPUSCOPE_BUILD": str(BUILD)}
-    subprocess.run([ROOT / "scripts/hardware.sh", "bundle", tmp_path / "b.tgz"], env=env, check=True)
+    subprocess.run(
+        [ROOT / "scripts/hardware.sh", "bundle", tmp_path / "b.tgz"], env=env, check=True
+    )
     subprocess.run(["tar", "-xf", "b.tgz"], cwd=tmp_path, check=True)
     env |= path_with(script(tmp_path / "bin/nvidia-smi", NVIDIA_SMI).parent)
     env["LD_LIBRARY_PATH"] += f":{cuda}"
@@ -38,7 +40,9 @@ def test_the_bundle_runs_and_tells_right_from_wrong(tmp_path: Path) -> None:
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert done.returncode == 1, done.stdout + done.stderr
     with tarfile.open(tmp_path / "gpuscope-results.tar.gz") as archive:
-        files = {member.name: archive.extractfile(member).read() for member in archive if member.isfile()}
+        files = {
+            member.name: archive.extractfile(member).read() for member in archive if member.isfile()
+        }
     results = {row["check"]: row for row in json.loads(files["gpuscope-results/results.json"])}
     failed = {name for name, row in results.items() if row["verdict"] == "FAILED"}
     # Every kernel of the stand-in takes 20 µs. A real nsys sees nothing of it.

@@ -65,9 +65,10 @@ def test_no_process_is_left_behind(tmp_path, how):
 
 
 def test_the_program_does_not_outlive_a_killed_recorder(tmp_path, how):
-    process = begin(tmp_path, *how, "--", "sh", "-c", "echo $$; exec sleep 300")
+    family = "sleep 300 & child=$!; setsid sleep 300 & echo $$ $child $!; exec sleep 300"
+    process = begin(tmp_path, *how, "--", "sh", "-c", family)
     process.kill()
-    assert ends_soon(int(process.first_line))
+    assert all(ends_soon(int(pid)) for pid in process.first_line.split())
     process.communicate(timeout=60)
 
 
@@ -92,6 +93,14 @@ def test_nothing_is_replaced_without_force(tmp_path):
     assert not (tmp_path / "ran").exists()
     record(tmp_path, "--force", "--", program)
     assert launches(profile) == launches(tmp_path / "run.raw") == 1
+
+
+def test_an_earlier_profile_that_stays_is_no_success(tmp_path):
+    (tmp_path / "run.gpuscope").write_text("earlier")
+    done = record(tmp_path, "--force", "--", "true", status=1)
+    assert "earlier recording" in done.warnings["save_failed"]
+    assert (tmp_path / "run.gpuscope").read_text() == "earlier"
+    record(tmp_path, "--quiet", "--strict", "--output=new", "--", "true", status=3)
 
 
 def test_force_spares_a_folder_that_is_not_ours(tmp_path):
@@ -149,6 +158,15 @@ def test_a_lone_executable_with_no_home_carries_all_it_needs(tmp_path):
         ("--with opencl --counters -- true", "CUDA kernels"),
         ("--counters=0 -- true", "from 1"),
         ("--duration 0 -- true", "more than 0"),
+        ("--steps 5-3 -- true", "such as 10-15"),
+        ("--steps 0 -- true", "from 1"),
+        ("--steps 1-2 --duration 1 -- true", "no --duration"),
+        ("--signal USR1 --delay 1 -- true", "only one"),
+        ("--signal KILL -- true", "USR1"),
+        ("--with cupti --steps 2 -- true", "--steps needs `--with pytorch`"),
+        ("--max-size 500 -- true", "such as 500M"),
+        ("--with nsys --max-size 1G -- true", "--max-size needs"),
+        ("--lock-clocks -- true", "--counters"),
         ("--delay soon -- true", "--delay"),
         ("--output . -- true", "name a file"),
     ],

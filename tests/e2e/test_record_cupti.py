@@ -1,6 +1,5 @@
 """The CUPTI recorder, under a stand-in driver. The real libcupti walks its buffers."""
 
-
 import shutil
 import signal
 import subprocess
@@ -9,9 +8,9 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import BINARY, ROOT, ask, rows, run, tool, warning_counts
+from harness import ROOT, ask, rows, run, tool, warning_counts
 from machines import wait_for
-from recording import begin, cuda_program, launches, query, record, script
+from recording import begin, cuda_program, launches, query, record
 
 RECORD = ("--with=cupti", "--")
 
@@ -74,8 +73,10 @@ def test_each_forked_or_started_process_has_a_log(tmp_path: Path, program: Path)
     assert launches(tmp_path / "run.gpuscope") == 10
     job = 'for r in 1 0; do RANK=$r WORLD_SIZE=2 "$0" launch=$((r + 4)) & done; wait'
     assert not record(tmp_path, "--force", *RECORD, "sh", "-c", job, program).warnings
-    assert [rows("kernels", "kernels", tmp_path / "run.gpuscope", "--rank", rank)[0]["launches"]
-            for rank in (0, 1)] == [4, 5]
+    assert [
+        rows("kernels", "kernels", tmp_path / "run.gpuscope", "--rank", rank)[0]["launches"]
+        for rank in (0, 1)
+    ] == [4, 5]
 
 
 def test_processes_that_run_in_turn_are_one_recording(tmp_path: Path, program: Path) -> None:
@@ -103,7 +104,9 @@ def test_dropped_records_are_counted_and_fail_a_quiet_strict_run(
 ) -> None:
     how = ["--quiet", "--strict", "--force", *RECORD, program, "launch=100"]
     assert not run("record", *how, cwd=tmp_path).stderr
-    assert "10 records" in run("record", *how, cwd=tmp_path, env={"STANDIN_DROP": 10}, status=3).stderr
+    assert (
+        "10 records" in run("record", *how, cwd=tmp_path, env={"STANDIN_DROP": 10}, status=3).stderr
+    )
     assert launches(tmp_path / "run.gpuscope") == 90
 
 
@@ -140,10 +143,23 @@ def test_a_limit_on_the_size_of_files_does_not_kill(tmp_path: Path, program: Pat
         ({"CUDA_INJECTION64_PATH": "/nonexistent/tool.so"}, "names another profiler"),
     ],
 )
-def test_it_stands_down_and_says_why(tmp_path: Path, program: Path, setting: dict, cause: str) -> None:
+def test_it_stands_down_and_says_why(
+    tmp_path: Path, program: Path, setting: dict, cause: str
+) -> None:
     assert cause in " ".join(unharmed(tmp_path, program, "launch=3", **setting).values())
-    run("record", "--force", "--quiet", "--strict", "--output=b", *RECORD, program, "launch=1",
-        env=setting, cwd=tmp_path, status=3)
+    run(
+        "record",
+        "--force",
+        "--quiet",
+        "--strict",
+        "--output=b",
+        *RECORD,
+        program,
+        "launch=1",
+        env=setting,
+        cwd=tmp_path,
+        status=3,
+    )
 
 
 def test_a_libcupti_too_new_for_the_driver_is_passed_over(tmp_path: Path) -> None:
@@ -182,7 +198,9 @@ def test_a_signal_opens_and_closes_the_window(tmp_path: Path, program: Path) -> 
     assert process.returncode == 0 and launches(tmp_path / "run.gpuscope") == 20
 
 
-def test_a_window_that_is_open_at_exit_ends_before_cupti_does(tmp_path: Path, program: Path) -> None:
+def test_a_window_that_is_open_at_exit_ends_before_cupti_does(
+    tmp_path: Path, program: Path
+) -> None:
     """The program is held back until the window is open, so that CUPTI is loaded late."""
     actions = ["launch=1", "listen", "launch=20"]
     process = begin(tmp_path, "--signal=USR2", *RECORD, program, *actions, stdin=subprocess.PIPE)
@@ -194,4 +212,6 @@ def test_a_window_that_is_open_at_exit_ends_before_cupti_does(tmp_path: Path, pr
 
 
 def test_a_signal_that_never_comes_is_named(tmp_path: Path, program: Path) -> None:
-    assert "no signal came" in unharmed(tmp_path, program, "each", "--signal=USR1")["nothing_recorded"]
+    assert (
+        "no signal came" in unharmed(tmp_path, program, "each", "--signal=USR1")["nothing_recorded"]
+    )

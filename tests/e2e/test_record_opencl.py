@@ -119,7 +119,7 @@ def test_the_window_bounds_the_calls(tmp_path):
     record(tmp_path, "--delay", "2.9", "--", "sh", "-c", thrice, "sh", *program)
     assert 3 <= launches(tmp_path / "run.gpuscope") <= 6
     late = 'sleep 0.2; "$@"'
-    done = record(tmp_path, "--force", "--duration=0.1", "--", "sh", "-c", late, "sh", *program)
+    done = record(tmp_path, "--output=b", "--duration=0.1", "--", "sh", "-c", late, "sh", *program)
     assert "nothing_recorded" in done.warnings
 
 

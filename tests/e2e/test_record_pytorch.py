@@ -9,7 +9,7 @@ import sys
 
 import pytest
 from harness import ROOT, rows, tool
-from machines import write_tree
+from machines import wait_for, write_tree
 from recording import begin, launches, query, record
 
 TRAIN = """\
@@ -151,14 +151,106 @@ if __name__ == "__main__":
 
 
 @pytest.mark.slow
-def test_forked_workers_leave_the_profiler_alone(tmp_path, python):
+def test_threads_are_recorded_and_forked_workers_are_not(tmp_path, python):
     loading = """
-data = torch.utils.data.DataLoader(range(4), num_workers=2, multiprocessing_context="fork")
-for _ in data:
+import resource, threading
+def growth_in_kib(_):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    one = torch.ones(1)
+    for _ in range(60000):
+        one.add_(1)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+options = dict(num_workers=2, multiprocessing_context="fork", collate_fn=growth_in_kib)
+for growth in torch.utils.data.DataLoader(range(2), **options):
+    print(growth)
     train(1)
+thread = threading.Thread(target=train, args=[3])
+thread.start(); thread.join()
 """
     done = record(tmp_path, "--", python, train(tmp_path, loading))
-    assert list(done.warnings) == ["no_gpu_activity"] and calls(tmp_path / "run.gpuscope") == 4
+    assert max(map(int, done.printed.split())) < 10000  # 60,000 events would take twice that
+    assert list(done.warnings) == ["no_gpu_activity"] and calls(tmp_path / "run.gpuscope") == 5
+
+
+@pytest.mark.slow
+def test_at_its_bound_it_saves_and_the_program_runs_on(tmp_path, python):
+    endless = """
+import glob
+while not glob.glob("run.raw/pytorch/*.remark"):
+    train(10); time.sleep(0.002)
+train(10); print("ran on")
+"""
+    how = ["--max-size=40M", "--strict", "--", python, train(tmp_path, endless)]
+    done = record(tmp_path, *how, status=3)
+    assert done.printed == "ran on\n" and "bound of 40 MiB" in done.warnings["recording_cut_short"]
+    assert 10 < calls(tmp_path / "run.gpuscope") < 1000
+
+
+@pytest.mark.slow
+def test_steps_are_those_of_the_first_optimizer(tmp_path, python):
+    stepping = """
+first, second = (torch.optim.SGD([each], lr=0.1) for each in model.parameters())
+for step in range(1, 8):
+    train(step); first.step(); second.step()
+"""
+    record(tmp_path, "--steps=3-5", "--", python, train(tmp_path, stepping))
+    assert calls(tmp_path / "run.gpuscope") == 3 + 4 + 5
+    assert [row["step"] for row in rows("steps", "steps", tmp_path / "run.gpuscope")] == [3, 4, 5]
+
+
+@pytest.mark.slow
+def test_graph_replays_are_steps_and_captures_are_kept(tmp_path, python):
+    """PyTorch for the CPU has no graphs, so a stand-in takes the class's place as it is defined."""
+    standing_in = """
+import builtins
+def build(body, name, *bases, real=builtins.__build_class__, **options):
+    return Graph if name == "CUDAGraph" else real(body, name, *bases, **options)
+class Graph:
+    def capture_begin(self): pass
+    def capture_end(self): pass
+    def replay(self): torch.ones(1).neg()
+builtins.__build_class__ = build
+"""
+    replaying = """
+graphs = [torch.cuda.CUDAGraph(), torch.cuda.CUDAGraph()]
+for graph in graphs:
+    graph.capture_begin(); train(3); graph.capture_end()
+for step in range(6):
+    for graph in graphs:
+        graph.replay()
+"""
+    (tmp_path / "train.py").write_text(standing_in + TRAIN + replaying)
+    record(tmp_path, "--steps=2-4", "--", python, "train.py")
+    captures, window = sorted((tmp_path / "run.raw/pytorch").iterdir())
+    assert (calls(captures), calls(window), calls(window, "aten::neg")) == (6, 0, 6)
+
+
+@pytest.mark.slow
+def test_a_signal_opens_and_closes_the_window_of_an_idle_server(tmp_path, python):
+    serving = """
+import selectors
+selector = selectors.DefaultSelector()
+selector.register(sys.stdin, selectors.EVENT_READ)
+print("ready", flush=True)
+while selector.select() and (request := os.read(0, 1)):
+    train(int(request)); print("served", flush=True)
+"""
+    how = ["--signal=USR1", "--", python, train(tmp_path, serving)]
+    process, folder = begin(tmp_path, *how, stdin=subprocess.PIPE), tmp_path / "run.raw/pytorch"
+
+    def serve(steps):
+        print(steps, end="", file=process.stdin, flush=True)
+        assert process.stdout.readline() == "served\n"
+
+    serve(1)
+    process.send_signal(signal.SIGUSR1)
+    wait_for(lambda: list(folder.glob("*.trouble")))  # there for as long as a trace is unsaved
+    serve(2)
+    process.send_signal(signal.SIGUSR1)
+    wait_for(lambda: not list(folder.glob("*.trouble")))
+    serve(4)
+    process.communicate(timeout=60)
+    assert process.returncode == 0 and calls(tmp_path / "run.gpuscope") == 2
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from harness import BINARY, capture, nsys, rows, tool
@@ -14,6 +15,7 @@ from machines import needs_no_real_gpu, nvidia, write_tree
 from recording import (
     amd_machine,
     calls_of,
+    cuda_program,
     launches,
     nsys_export,
     nvtx_program,
@@ -71,15 +73,80 @@ def test_an_nvidia_machine_gets_nsys_and_telemetry_and_one_run(tmp_path, tools):
     assert ("nv0",) in query(tmp_path / "run.gpuscope", "select distinct gpu from telemetry")
 
 
-def test_pytorch_goes_before_nsys_only_if_the_program_may_use_it(tmp_path, tools):
-    def collector(*program, path=""):
-        words = planned(tmp_path, "--", *program, env={**nvidia(), "PYTHONPATH": path})["record"]
-        return "nsys" if str(tools / "nsys") in words else "pytorch"
+def chosen(folder, *program, **env):
+    words = planned(folder, "--", *program, env={**nvidia(), **env})["prepare"]
+    return Path(words[2]).name
 
-    write_tree(tmp_path, {"site/torch/__init__.py": ""})
-    assert collector(sys.executable, "a.py") == collector("./solver") == "nsys"
-    assert collector(sys.executable, "a.py", path=tmp_path / "site") == "pytorch"
-    assert collector("torchrun", "a.py") == collector("srun", "python3", "-m", "a") == "pytorch"
+
+PROGRAMS = {
+    "site/torch/__init__.py": "",
+    "train.py": "import os\nfrom model import Net",
+    "model.py": "import math, torch.nn as nn\ntry:\n    import jax\nexcept ImportError: pass",
+    "flow.py": "import torch  # to load data\nimport jax.numpy as jnp",
+    "arrays.py": "import cupy",
+    "plot.py": "import csv",
+    "train.sh": "#!/bin/bash\nset -e\npython train.py --lr 1 | tee log",
+    "solve.sh": "#!/bin/sh\n./solver && python3 plot.py",
+}
+
+
+@pytest.mark.parametrize(
+    ("command", "collector"),
+    [
+        ("PYTHON train.py", "pytorch"),
+        ("PYTHON plot.py", "pytorch"),  # it may import anything later
+        ("torchrun a.py", "pytorch"),
+        ("srun python3 -m a", "pytorch"),
+        ("vllm serve model", "pytorch"),
+        ("pytest -x tests", "pytorch"),
+        ("./train.sh", "pytorch"),
+        ("bash -c 'cd . && python train.py'", "pytorch"),
+        ("./solver", "nsys"),
+        ("./solve.sh", "nsys"),
+        ("PYTHON flow.py", "nsys"),
+        ("PYTHON -m flow", "nsys"),
+        ("pytest flow.py", "nsys"),
+        ("PYTHON -c 'import jax'", "nsys"),
+        ("PYTHON arrays.py", "nsys"),
+        ("PYTHON -I train.py", "nsys"),
+    ],
+)
+def test_the_collector_suits_the_program(tmp_path, tools, command, collector):
+    write_tree(tmp_path, PROGRAMS)
+    program = shlex.split(command.replace("PYTHON", sys.executable))
+    assert chosen(tmp_path, *program, PYTHONPATH=tmp_path / "site") == collector
+
+
+def test_a_python_without_torch_gets_nsys(tmp_path, tools):
+    assert chosen(tmp_path, sys.executable, "a.py") == "nsys"
+
+
+def test_an_nsys_that_cannot_make_reports_is_passed_over(tmp_path, tools):
+    stand_in(tools, "nsys", ending=".qdstrm")
+    [check] = (row for row in rows("checks", "doctor") if row["check"] == "nsys")
+    assert check["status"] == "blocked" and "only a .qdstrm" in check["found"]
+    program, env = cuda_program(13), nvidia()
+    env["LD_LIBRARY_PATH"] += f":{program.parent}"
+    done = record(tmp_path, "--", program, "launch=4", env=env)
+    assert "so cupti records instead" in done.warnings["collector_skipped"]
+    assert launches(tmp_path / "run.gpuscope") == 4
+
+
+def test_a_qdstrm_is_imported_or_else_kept(tmp_path, tools):
+    stand_in(tools, "nsys", ending=".qdstrm", replays=tmp_path / "timeline.sqlite")
+    done = record(tmp_path, "--with=nsys", "--", "true", status=1)
+    assert "QdstrmImporter was not found" in done.warnings["collector_failed"]
+    assert (tmp_path / "run.raw/nsys/timeline.qdstrm").exists()
+    script(tmp_path / "host-linux-x64/QdstrmImporter", '[ $# = 1 ] || cp "$2" "${2%.*}.nsys-rep"')
+    assert not record(tmp_path, "--force", "--with=nsys", "--", "true").warnings
+    assert launches(tmp_path / "run.gpuscope") == len(TIMELINE)
+
+
+def test_ncu_leaves_the_clocks_alone_and_replays_few_launches(tmp_path, tools):
+    usual = planned(tmp_path, "--counters=3", "--with=nsys", "--", "true")["counters"]
+    assert {"--clock-control=none", "--launch-count=60"} <= set(usual)
+    locked = planned(tmp_path, "--counters", "--lock-clocks", "--with=nsys", "--", "true")
+    assert "--clock-control=none" not in locked["counters"]
 
 
 @pytest.mark.parametrize("output", ["run.gpuscope", "100%p.gpuscope"])

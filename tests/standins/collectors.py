@@ -44,7 +44,9 @@ def nsys():
         Path(after("--output")).write_bytes(Path(words[-1]).read_bytes()[len(REPORT_MAGIC) :])
         return run(["true"])
     status = run(words[first_operand(1) :])
-    report = REPORT_MAGIC + (Path(settings["replays"]).read_bytes() if "replays" in settings else b"")
+    report = REPORT_MAGIC + (
+        Path(settings["replays"]).read_bytes() if "replays" in settings else b""
+    )
     ending = settings.get("ending", ".nsys-rep")
     Path(expanded(joined_option("--output")) + ending).write_bytes(report)
     return status

@@ -58,11 +58,12 @@ static void explain_nothing(struct record_session *session) {
         text_format(&message, "%s records a program only if %s; ",
                     session->collectors.items[i]->name, session->collectors.items[i]->needs);
     const struct recording *recording = &session->recording;
-    const char *when = recording->signal && !session->was_signalled ? ", and no signal came to open the window"
-                       : recording->last_step ? " in those steps, which an optimizer or graph replays must mark"
-                       : recording->signal || recording->delay_ns > 0 || recording->duration_ns != UNKNOWN
-                           ? " within the window"
-                           : "";
+    const char *when =
+        recording->signal && !session->was_signalled ? ", and no signal came to open the window"
+        : recording->last_step ? " in those steps, which an optimizer or graph replays must mark"
+        : recording->signal || recording->delay_ns > 0 || recording->duration_ns != UNKNOWN
+            ? " within the window"
+            : "";
     result_warn(session->result, "nothing_recorded", 1,
                 "no timeline was recorded%s: %s`gpuscope doctor` shows what --with can choose here",
                 when, text_string(&message));

@@ -179,7 +179,8 @@ bool session_describe(struct record_session *session, struct error *error) {
         launch_add(&folders, "%s/%s", session->folder, session->collectors.items[i]->name);
     if (session->counter_kernels) {
         launch_add(&folders, "%s/ncu", session->folder);
-        if (!prepare_counters(&session->recording, NULL, session->counter_kernels, &counters, error))
+        if (!prepare_counters(&session->recording, NULL, session->counter_kernels, &counters,
+                              error))
             return false;
     }
     struct table *table = result_table(session->result, "commands", NULL, columns);

@@ -57,13 +57,16 @@ static bool run(const struct request *request, struct result *result, struct err
 static const struct option_spec options[] = {
     {"--output", "FILE", "the profile to save (run.gpuscope); raw files go beside it, in run.raw"},
     {"--force", NULL, "replace an earlier profile and its raw files"},
-    {"--with", "COLLECTORS", "pytorch, nsys, cupti, rocprofv3 or proton, and opencl, joined by commas"},
+    {"--with", "COLLECTORS",
+     "pytorch, nsys, cupti, rocprofv3 or proton, and opencl, joined by commas"},
     {"--delay", "DURATION", "start recording this long after the program starts"},
     {"--duration", "DURATION", "record for this long; the program runs on"},
-    {"--steps", "A-B", "record these steps of PyTorch's optimizer, or else these replays of graphs"},
+    {"--steps", "A-B",
+     "record these steps of PyTorch's optimizer, or else these replays of graphs"},
     {"--signal", "NAME", "start recording when gpuscope gets this signal, and stop at the next",
      .choices = "USR1|USR2"},
-    {"--max-size", "SIZE", "each process's bound: on its log (1G), or on the memory of torch.profiler (4G)"},
+    {"--max-size", "SIZE",
+     "each process's bound: on its log (1G), or on the memory of torch.profiler (4G)"},
     {"--stacks", NULL, "also record Python stacks and modules, which slows the host"},
     {"--memory", NULL, "also record allocations"},
     {"--counters", "N", "run the program again under ncu, for the N hottest kernels (5)",
@@ -80,7 +83,8 @@ const struct verb record_verb = {
     .operands = "-- COMMAND...",
     .brief = "run a program under a profiler, save one profile and summarize it",
     .description = "Runs an unmodified program under the best collector on this machine, with GPU "
-                   "telemetry beside it: torch.profiler for PyTorch, else nsys or gpuscope's own CUPTI recorder on NVIDIA, or "
+                   "telemetry beside it: torch.profiler for PyTorch, else nsys or gpuscope's own "
+                   "CUPTI recorder on NVIDIA, or "
                    "rocprofv3 on AMD, and gpuscope's own layer for OpenCL. A .cu file is compiled "
                    "with nvcc first.\n"
                    "The program keeps its input, output, signals and exit status. After a crash "

@@ -18,7 +18,7 @@ static const struct {
     [CUPTI_EVENT] = {sizeof(struct cupti_sync), PART_SYNCS},
     [CUPTI_ALLOCATION] = {sizeof(struct cupti_allocation), PART_MEMORY},
     [CUPTI_OVERHEAD] = {sizeof(struct cupti_call), PART_SYNCS},
-    [CUPTI_PUSH ... CUPTI_END] = {sizeof(struct cupti_range), PART_RANGES},
+    [CUPTI_PUSH... CUPTI_END] = {sizeof(struct cupti_range), PART_RANGES},
 };
 
 static void reader_free(struct cupti_reader *reader) {
@@ -125,8 +125,8 @@ static bool recognize(struct input *input) {
 
 static bool read_log(struct input *input, const struct read_options *options,
                      struct profile *profile, struct error *error) {
-    SCOPED(reader_free) struct cupti_reader reader = {profile, options->parts,
-                                                      {{.profile = profile}}};
+    SCOPED(reader_free)
+    struct cupti_reader reader = {profile, options->parts, {{.profile = profile}}};
     if (!recorder_log_read(&reader.log, input, "gpuscope", add_record, &reader, error))
         return false;
     describe_process(&reader);

@@ -39,15 +39,19 @@ void cupti_add_kernel(struct cupti_reader *reader, const struct cupti_kernel *ke
     row_id row = add_work(reader, &kernel->work, WORK_KERNEL);
     if (row == NO_ROW)
         return;
-    const struct config config = {
-        kernel->grid[0], kernel->grid[1], kernel->grid[2],
-        kernel->block[0], kernel->block[1], kernel->block[2],
-        .registers = kernel->registers,
-        .scalar_registers = UNKNOWN,
-        .shared_bytes = (int64_t)kernel->static_shared_bytes + kernel->dynamic_shared_bytes,
-        .dynamic_shared_bytes = kernel->dynamic_shared_bytes,
-        .local_bytes = kernel->local_bytes,
-        .work_items = UNKNOWN};
+    const struct config config = {kernel->grid[0],
+                                  kernel->grid[1],
+                                  kernel->grid[2],
+                                  kernel->block[0],
+                                  kernel->block[1],
+                                  kernel->block[2],
+                                  .registers = kernel->registers,
+                                  .scalar_registers = UNKNOWN,
+                                  .shared_bytes = (int64_t)kernel->static_shared_bytes +
+                                                  kernel->dynamic_shared_bytes,
+                                  .dynamic_shared_bytes = kernel->dynamic_shared_bytes,
+                                  .local_bytes = kernel->local_bytes,
+                                  .work_items = UNKNOWN};
     profile->work.name[row] =
         recorder_log_name(&reader->log, kernel->name) ?: profile_string(profile, "(unnamed)");
     profile->work.config[row] = profile_config(profile, &config);
@@ -136,7 +140,8 @@ static void describe_device(struct cupti_reader *reader, row_id row,
     struct devices *devices = &reader->profile->devices;
     OWNED char *architecture = format_string("sm_%u%u", device->major, device->minor);
     devices->name[row] = recorder_log_name(&reader->log, device->name);
-    devices->architecture[row] = profile_string(reader->profile, device->major ? architecture : NULL);
+    devices->architecture[row] =
+        profile_string(reader->profile, device->major ? architecture : NULL);
     devices->multiprocessors[row] = known_amount(device->multiprocessors);
     devices->warp_size[row] = known_amount(device->warp_size);
     devices->max_threads[row] = known_amount((uint64_t)device->warp_size * device->max_warps);

@@ -37,7 +37,6 @@ static void reader_free(struct reader *reader) {
     vec_free(&reader->commands);
 }
 
-
 // Narrower than the model's limits, since times of two clocks are subtracted from each other.
 static bool is_time(uint64_t time) {
     return time < LATEST_TIME / 2;
@@ -164,7 +163,6 @@ static bool add_work(struct reader *reader, const struct opencl_done *done) {
     return true;
 }
 
-
 static bool add_record(void *reader, const struct log_record *record) {
     const void *whole = record;
     switch (record->type) {
@@ -181,7 +179,6 @@ static bool add_record(void *reader, const struct log_record *record) {
         return false;
     }
 }
-
 
 static void align_clocks(struct reader *reader) {
     struct profile *profile = reader->profile;

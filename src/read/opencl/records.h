@@ -57,7 +57,6 @@ struct opencl_queue {
     uint64_t memory_bytes;
 };
 
-
 // Calls are numbered from 0, in the order of their records.
 struct opencl_call {
     struct log_record record;

@@ -30,7 +30,8 @@ static bool prepare(const struct recording *recording, const char *folder, struc
         text_format(&list, "%s%s", list.length ? ":" : "", *library);
     vec_free(&libraries);
     launch_set(launch, "GPUSCOPE_RECORD_CUPTI=%s", folder);
-    launch_set(launch, "GPUSCOPE_RECORD_LIBCUPTI=%s", getenv("GPUSCOPE_RECORD_LIBCUPTI") ?: text_string(&list));
+    launch_set(launch, "GPUSCOPE_RECORD_LIBCUPTI=%s",
+               getenv("GPUSCOPE_RECORD_LIBCUPTI") ?: text_string(&list));
     launch_set(launch, "CUDA_INJECTION64_PATH=%s", recorder);
     launch_set(launch, "NVTX_INJECTION64_PATH=%s", recorder);
     return true;
@@ -39,14 +40,16 @@ static bool prepare(const struct recording *recording, const char *folder, struc
 static bool check(const struct recording *recording, const char *folder, struct text *message) {
     (void)recording;
     if (other_tool())
-        text_format(message, "it stood down, since CUDA_INJECTION64_PATH names another profiler, %s", other_tool());
+        text_format(message,
+                    "it stood down, since CUDA_INJECTION64_PATH names another profiler, %s",
+                    other_tool());
     return check_own_logs(folder, message);
 }
 
 const struct collector cupti_collector = {
     .name = "cupti",
     .is_exclusive = true,
-    .takes = TAKES_SIGNAL | TAKES_MEMORY | TAKES_COUNTERS,
+    .takes = TAKES_SIGNAL | TAKES_SIZE | TAKES_MEMORY | TAKES_COUNTERS,
     .suits = suits,
     .prepare = prepare,
     .check = check,

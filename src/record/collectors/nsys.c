@@ -54,10 +54,11 @@ static bool recover(const struct recording *recording, const char *stream, struc
         unlink(stream);
         return true;
     }
-    text_format(message,
-                "it left only %s, and %s; run `QdstrmImporter -i` on that where the same version of "
-                "Nsight Systems is installed whole, or record `--with cupti`",
-                stream, text_string(&cause));
+    text_format(
+        message,
+        "it left only %s, and %s; run `QdstrmImporter -i` on that where the same version of "
+        "Nsight Systems is installed whole, or record `--with cupti`",
+        stream, text_string(&cause));
     return false;
 }
 

@@ -17,7 +17,7 @@ static bool check(const struct recording *recording, const char *folder, struct 
 
 const struct collector opencl_collector = {
     .name = "opencl",
-    .takes = TAKES_SIGNAL,
+    .takes = TAKES_SIGNAL | TAKES_SIZE,
     .prepare = prepare,
     .check = check,
     .needs = "it calls OpenCL through a loader that takes layers",

@@ -5,8 +5,6 @@
 #include "record/injection.h"
 #include "record/tool_log.h"
 
-
-
 static bool suits(const struct recording *recording, struct text *obstacle) {
     (void)obstacle;
     return !recording->is_cuda_source && runs_on_pytorch(recording->program);
@@ -62,7 +60,7 @@ static bool check(const struct recording *recording, const char *folder, struct 
 const struct collector pytorch_collector = {
     .name = "pytorch",
     .is_exclusive = true,
-    .takes = TAKES_STACKS | TAKES_MEMORY | TAKES_STEPS | TAKES_SIGNAL | TAKES_COUNTERS,
+    .takes = TAKES_STACKS | TAKES_MEMORY | TAKES_STEPS | TAKES_SIGNAL | TAKES_SIZE | TAKES_COUNTERS,
     .suits = suits,
     .prepare = prepare_pytorch,
     .check = check,

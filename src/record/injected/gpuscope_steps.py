@@ -81,7 +81,9 @@ class Steps:
         self.is_stepping = True
         return True
 
-    def replay(self, replay: Callable[..., Any], graph: Any, *arguments: Any, **options: Any) -> Any:
+    def replay(
+        self, replay: Callable[..., Any], graph: Any, *arguments: Any, **options: Any
+    ) -> Any:
         if self.optimizer() is None and not self.recorder.is_over:
             if self.replayed and (id(graph) in self.replayed or id(graph) in self.leading):
                 self.replayed.clear()
@@ -120,7 +122,9 @@ class Steps:
 
     def say_if_too_few(self) -> None:
         if 1 < self.number <= self.last - bool(self.replayed and not self.optimizer()):
-            self.recorder.write("remark", f"ended in step {self.number}, before step {self.last} was over")
+            self.recorder.write(
+                "remark", f"ended in step {self.number}, before step {self.last} was over"
+            )
 
 
 class GraphCaptures:
@@ -183,6 +187,9 @@ class GraphCaptures:
 
     def has_room(self) -> bool:
         if os.path.exists(self.path()) and os.path.getsize(self.path()) > self.recorder.most_growth:
-            self.recorder.write("remark", "captured more graphs than --max-size has room for, so the later ones have no origins")
+            self.recorder.write(
+                "remark",
+                "captured more graphs than --max-size has room for, so the later ones have no origins",
+            )
             return False
         return True

@@ -186,7 +186,8 @@ class TorchRecorder(Recorder):
             if self.can_pause:
                 self.can_pause = False
                 kinds = self.torch.profiler.ProfilerActivity
-                self.torch.autograd._toggle_collection_dynamic(False, {kinds.CPU, kinds.CUDA})
+                every = {kinds.CPU, kinds.CUDA, kinds.XPU}  # with fewer, it prints a warning
+                self.torch.autograd._toggle_collection_dynamic(False, every)
                 time.sleep(SECONDS_TO_LEAVE_A_CALLBACK)
 
     def process_name(self) -> str:

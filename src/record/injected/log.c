@@ -131,8 +131,8 @@ static bool grow(void) {
 // A process id comes again after an exec, and on other hosts that share the folder.
 static int create_file(void) {
     for (int attempt = 0;; attempt++) {
-        snprintf(file.path, sizeof file.path, "%s/%s-%d-%d.log", settings.folder, settings.kind->name, getpid(),
-                 attempt);
+        snprintf(file.path, sizeof file.path, "%s/%s-%d-%d.log", settings.folder,
+                 settings.kind->name, getpid(), attempt);
         int descriptor = open(file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (descriptor >= 0 || errno != EEXIST)
             return descriptor;
@@ -154,9 +154,9 @@ static bool create(void) {
     if (!file.header)
         return false;
     *file.header = (struct log_header){.version = LOG_VERSION,
-                                          .pid = (uint32_t)getpid(),
-                                          .used_bytes = sizeof *file.header,
-                                          .base_time = settings.base_time};
+                                       .pid = (uint32_t)getpid(),
+                                       .used_bytes = sizeof *file.header,
+                                       .base_time = settings.base_time};
     snprintf(file.header->program, sizeof file.header->program, "%s",
              program_invocation_short_name);
     memcpy(file.header->magic, settings.kind->magic, sizeof file.header->magic);

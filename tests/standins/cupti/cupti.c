@@ -1,8 +1,9 @@
 // Stands in for the part of CUPTI that needs a driver. The real library walks the buffers, and
 // names calls and errors. Settings:
 //   STANDIN_HELD     another profiler has subscribed    STANDIN_VERSION  what to claim
-//   STANDIN_DROP     drop every Nth kernel              STANDIN_REFUSE   a kind that cannot be enabled
-//   STANDIN_TIMED    at exit, print the CPU time of the callbacks, and the number of records
+//   STANDIN_DROP     drop every Nth kernel              STANDIN_REFUSE   a kind that cannot be
+//   enabled STANDIN_TIMED    at exit, print the CPU time of the callbacks, and the number of
+//   records
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -138,10 +139,16 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 }
 
 CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind) {
-    const device_record device = {.kind = kind, .name = "Stand-in H100", .numMultiprocessors = 132,
-        .computeCapabilityMajor = 9, .numThreadsPerWarp = 32, .maxWarpsPerMultiprocessor = 64,
-        .maxBlocksPerMultiprocessor = 32, .maxRegistersPerMultiprocessor = 65536,
-        .maxSharedMemoryPerMultiprocessor = 233472, .globalMemorySize = UINT64_C(80) << 30};
+    const device_record device = {.kind = kind,
+                                  .name = "Stand-in H100",
+                                  .numMultiprocessors = 132,
+                                  .computeCapabilityMajor = 9,
+                                  .numThreadsPerWarp = 32,
+                                  .maxWarpsPerMultiprocessor = 64,
+                                  .maxBlocksPerMultiprocessor = 32,
+                                  .maxRegistersPerMultiprocessor = 65536,
+                                  .maxSharedMemoryPerMultiprocessor = 233472,
+                                  .globalMemorySize = UINT64_C(80) << 30};
     observe(&device, sizeof device, 0);
     return CUPTI_SUCCESS;
 }
@@ -151,7 +158,8 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data) {
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
+                           void *data) {
     return atomic_exchange(&has_subscriber, true) ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
                                                   : CUPTI_SUCCESS;
 }

@@ -58,8 +58,12 @@ static void start_cuda(void) {
 
 static CUpti_ActivityAPI new_call(CUpti_ActivityKind kind, uint32_t id) {
     static _Atomic uint32_t last;
-    return (CUpti_ActivityAPI){.kind = kind, .cbid = id, .start = now(), .processId = getpid(),
-                               .threadId = gettid(), .correlationId = ++last};
+    return (CUpti_ActivityAPI){.kind = kind,
+                               .cbid = id,
+                               .start = now(),
+                               .processId = getpid(),
+                               .threadId = gettid(),
+                               .correlationId = ++last};
 }
 
 static void end_call(CUpti_ActivityAPI *call) {
@@ -70,7 +74,8 @@ static void end_call(CUpti_ActivityAPI *call) {
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 #define TRACED(name)                                                                               \
     pthread_once(&once, start_cuda);                                                               \
-    SCOPED(end_call) CUpti_ActivityAPI call =                                                      \
+    SCOPED(end_call)                                                                               \
+    CUpti_ActivityAPI call =                                                                       \
         new_call(CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_RUNTIME_TRACE_CBID_##name)
 
 static uint32_t stream_id(cudaStream_t stream) {
@@ -107,7 +112,8 @@ static void run_kernel(const CUpti_ActivityAPI *call, const struct launch *launc
 }
 
 CUresult cuDriverGetVersion(int *version) {
-    SCOPED(end_call) CUpti_ActivityAPI call =
+    SCOPED(end_call)
+    CUpti_ActivityAPI call =
         new_call(CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_DRIVER_TRACE_CBID_cuDriverGetVersion);
     *version = CUDA_VERSION;
     return CUDA_SUCCESS;
@@ -116,7 +122,8 @@ CUresult cuDriverGetVersion(int *version) {
 cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void **arguments,
                              size_t shared_bytes, cudaStream_t stream) {
     TRACED(cudaLaunchKernel_v7000);
-    SCOPED(end_call) CUpti_ActivityAPI inner =
+    SCOPED(end_call)
+    CUpti_ActivityAPI inner =
         new_call(CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
     inner.correlationId = call.correlationId;
     size_t i = 0;
@@ -136,9 +143,12 @@ static void copy(const CUpti_ActivityAPI *call, size_t bytes, enum cudaMemcpyKin
     bool is_upload = kind == cudaMemcpyHostToDevice;
     REPORT(copy_record, start + bytes / 10 + 1, .kind = CUPTI_ACTIVITY_KIND_MEMCPY,
            WORK(bytes / 10 + 1, stream), .bytes = bytes,
-           .copyKind = is_upload ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOD : CUPTI_ACTIVITY_MEMCPY_KIND_DTOH,
-           .srcKind = is_upload ? CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE : CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
-           .dstKind = is_upload ? CUPTI_ACTIVITY_MEMORY_KIND_DEVICE : CUPTI_ACTIVITY_MEMORY_KIND_PINNED);
+           .copyKind =
+               is_upload ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOD : CUPTI_ACTIVITY_MEMCPY_KIND_DTOH,
+           .srcKind =
+               is_upload ? CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE : CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
+           .dstKind =
+               is_upload ? CUPTI_ACTIVITY_MEMORY_KIND_DEVICE : CUPTI_ACTIVITY_MEMORY_KIND_PINNED);
 }
 
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
@@ -177,21 +187,23 @@ cudaError_t cudaMemsetAsync(void *to, int value, size_t bytes, cudaStream_t stre
 static void report_wait(const CUpti_ActivityAPI *call, CUpti_ActivitySynchronizationType type,
                         uint32_t stream, uint32_t event) {
     REPORT(sync_record, 0, .kind = CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, .type = type,
-           .start = call->start, .end = now(), .correlationId = call->correlationId,
-           .contextId = 1, .streamId = stream, .cudaEventId = event);
+           .start = call->start, .end = now(), .correlationId = call->correlationId, .contextId = 1,
+           .streamId = stream, .cudaEventId = event);
 }
 
 cudaError_t cudaDeviceSynchronize(void) {
     TRACED(cudaDeviceSynchronize_v3020);
     wait_for_the_gpu();
-    report_wait(&call, CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_CONTEXT_SYNCHRONIZE, UINT32_MAX, UINT32_MAX);
+    report_wait(&call, CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_CONTEXT_SYNCHRONIZE, UINT32_MAX,
+                UINT32_MAX);
     return cudaSuccess;
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     TRACED(cudaStreamSynchronize_v3020);
     wait_for_the_gpu();
-    report_wait(&call, CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_SYNCHRONIZE, stream_id(stream), UINT32_MAX);
+    report_wait(&call, CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_SYNCHRONIZE, stream_id(stream),
+                UINT32_MAX);
     return cudaSuccess;
 }
 
@@ -280,7 +292,8 @@ int posix_fallocate(int file, off_t offset, off_t length) {
     const char *room = getenv("STANDIN_DISK_BYTES");
     if (room && offset + length > strtol(room, NULL, 10))
         return ENOSPC;
-    return ((__typeof__(&posix_fallocate))dlsym(RTLD_NEXT, "posix_fallocate"))(file, offset, length);
+    return ((__typeof__(&posix_fallocate))dlsym(RTLD_NEXT, "posix_fallocate"))(file, offset,
+                                                                               length);
 }
 
 // The rest is what nvcc's generated code calls.
@@ -296,7 +309,8 @@ unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t bytes, cudaSt
     return 0;
 }
 
-cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *bytes, cudaStream_t *stream) {
+cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *bytes,
+                                       cudaStream_t *stream) {
     *grid = configuration.grid;
     *block = configuration.block;
     *bytes = configuration.shared_bytes;
@@ -315,6 +329,9 @@ void *__cudaRegisterFatBinary(void *code) {
     return code;
 }
 
-void __cudaRegisterFatBinaryEnd(void **module) {}
-void __cudaUnregisterFatBinary(void **module) {}
-void __cudaInitModule(void **module) {}
+void __cudaRegisterFatBinaryEnd(void **module) {
+}
+void __cudaUnregisterFatBinary(void **module) {
+}
+void __cudaInitModule(void **module) {
+}

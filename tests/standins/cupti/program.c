@@ -15,7 +15,8 @@
 
 // As long as the names in PyTorch's traces usually are.
 static const char long_name[] =
-    "_ZN2at6native29vectorized_elementwise_kernelILi4EZZZNS0_18GeluCUDAKernelImplERNS_18TensorIterat"
+    "_ZN2at6native29vectorized_elementwise_kernelILi4EZZZNS0_18GeluCUDAKernelImplERNS_"
+    "18TensorIterat"
     "orBaseENS0_8GeluTypeEENKUlvE0_clEvENKUlvE2_clEvEUlN3c108BFloat16EE_St5arrayIPcLm2EEEEviT0_T1_";
 static const char gemm[] = "_Z4gemmPf";
 
@@ -50,9 +51,11 @@ static void one_of_each(long unused) {
     nvtxRangePop();
     cudaEventRecord(NULL, NULL);
     cudaStreamWaitEvent(side, NULL, 0);
-    nvtxDomainRangePushEx(domain, &(nvtxEventAttributes_t){
-        NVTX_VERSION, NVTX_EVENT_ATTRIB_STRUCT_SIZE, .messageType = NVTX_MESSAGE_TYPE_REGISTERED,
-        .message.registered = nvtxDomainRegisterStringA(domain, "graph")});
+    nvtxDomainRangePushEx(
+        domain,
+        &(nvtxEventAttributes_t){NVTX_VERSION, NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                 .messageType = NVTX_MESSAGE_TYPE_REGISTERED,
+                                 .message.registered = nvtxDomainRegisterStringA(domain, "graph")});
     cudaStreamBeginCapture(side, cudaStreamCaptureModeGlobal);
     launch_on(gemm, side);
     launch_on(long_name, side);
@@ -150,10 +153,17 @@ int main(int count, char **words) {
     static const struct {
         const char *name;
         void (*act)(long);
-    } actions[] = {{"launch", launch},       {"running", leave_running}, {"each", one_of_each},
-                   {"threads", use_threads}, {"fork", fork_one},         {"profile", profile},
-                   {"rest", rest},           {"listen", say_and_listen}, {"signal", end_by_signal},
-                   {"_exit", end_at_once},   {"exit", end}};
+    } actions[] = {{"launch", launch},
+                   {"running", leave_running},
+                   {"each", one_of_each},
+                   {"threads", use_threads},
+                   {"fork", fork_one},
+                   {"profile", profile},
+                   {"rest", rest},
+                   {"listen", say_and_listen},
+                   {"signal", end_by_signal},
+                   {"_exit", end_at_once},
+                   {"exit", end}};
     __cudaRegisterFunction(NULL, gemm, NULL, gemm);
     __cudaRegisterFunction(NULL, long_name, NULL, long_name);
     for (int i = 1; i < count; i++) {

@@ -21,13 +21,26 @@ static struct {
 
 // These only read or set a thread's state, and frameworks make ten of them for each launch.
 static bool is_trivial(const char *name) {
-    static const char *const trivial[] = {
-        "cudaGetDevice", "cudaGetDeviceCount", "cudaDeviceGetAttribute", "cudaGetLastError",
-        "cudaPeekAtLastError", "cudaStreamIsCapturing", "cudaStreamGetCaptureInfo",
-        "__cudaPushCallConfiguration", "__cudaPopCallConfiguration", "cuCtxGetCurrent",
-        "cuCtxSetCurrent", "cuCtxPushCurrent", "cuCtxPopCurrent", "cuCtxGetDevice",
-        "cuDeviceGetAttribute", "cuDevicePrimaryCtxGetState", "cuGetProcAddress",
-        "cuPointerGetAttribute", "cuStreamIsCapturing", "cuStreamGetCaptureInfo"};
+    static const char *const trivial[] = {"cudaGetDevice",
+                                          "cudaGetDeviceCount",
+                                          "cudaDeviceGetAttribute",
+                                          "cudaGetLastError",
+                                          "cudaPeekAtLastError",
+                                          "cudaStreamIsCapturing",
+                                          "cudaStreamGetCaptureInfo",
+                                          "__cudaPushCallConfiguration",
+                                          "__cudaPopCallConfiguration",
+                                          "cuCtxGetCurrent",
+                                          "cuCtxSetCurrent",
+                                          "cuCtxPushCurrent",
+                                          "cuCtxPopCurrent",
+                                          "cuCtxGetDevice",
+                                          "cuDeviceGetAttribute",
+                                          "cuDevicePrimaryCtxGetState",
+                                          "cuGetProcAddress",
+                                          "cuPointerGetAttribute",
+                                          "cuStreamIsCapturing",
+                                          "cuStreamGetCaptureInfo"};
     for (size_t i = 0; i < COUNT_OF(trivial); i++) {
         size_t length = strlen(trivial[i]);
         if (strncmp(name, trivial[i], length) == 0 && (!name[length] || name[length] == '_'))
@@ -160,8 +173,13 @@ static void log_call(const struct activity_call *from) {
 }
 
 static void log_sync(const struct activity_sync *from) {
-    struct cupti_sync to = {{0}, from->correlation, on_our_clock(from->start),
-                            on_our_clock(from->end), from->type, from->context, from->stream,
+    struct cupti_sync to = {{0},
+                            from->correlation,
+                            on_our_clock(from->start),
+                            on_our_clock(from->end),
+                            from->type,
+                            from->context,
+                            from->stream,
                             from->event};
     process_append(CUPTI_SYNC, &to.record, sizeof to, NULL, NULL);
 }
@@ -175,9 +193,14 @@ static void log_event(const struct activity_event *from) {
 }
 
 static void log_allocation(const struct activity_allocation *from) {
-    struct cupti_allocation to = {{0}, from->correlation, on_our_clock(from->time), from->address,
-                                  from->bytes, from->device,
-                                  from->operation == OPERATION_RELEASE, (uint8_t)from->memory};
+    struct cupti_allocation to = {{0},
+                                  from->correlation,
+                                  on_our_clock(from->time),
+                                  from->address,
+                                  from->bytes,
+                                  from->device,
+                                  from->operation == OPERATION_RELEASE,
+                                  (uint8_t)from->memory};
     process_append(CUPTI_ALLOCATION, &to.record, sizeof to, NULL, NULL);
 }
 
@@ -188,17 +211,25 @@ static void log_overhead(const struct activity_overhead *from) {
                        : from->type == OVERHEAD_RESOURCE        ? "Resource"
                        : from->type == OVERHEAD_BUFFER_REQUEST  ? "Activity Buffer Request"
                                                                 : NULL;
-    struct cupti_call to = {.start = on_our_clock(from->start),
-                            .end = on_our_clock(from->end),
-                            .thread = from->thread};
+    struct cupti_call to = {
+        .start = on_our_clock(from->start), .end = on_our_clock(from->end), .thread = from->thread};
     if (name && from->object == OBJECT_THREAD && from->thread != seen.own_thread)
         process_append(CUPTI_OVERHEAD, &to.record, sizeof to, &to.name, name);
 }
 
 static void log_device(const struct activity_device *from) {
-    struct cupti_device to = {{0}, from->device, from->major, from->minor, from->multiprocessors,
-                              from->warp_size, from->max_warps, from->max_blocks, from->registers,
-                              from->shared_bytes, from->memory_bytes, from->kilobytes_a_second,
+    struct cupti_device to = {{0},
+                              from->device,
+                              from->major,
+                              from->minor,
+                              from->multiprocessors,
+                              from->warp_size,
+                              from->max_warps,
+                              from->max_blocks,
+                              from->registers,
+                              from->shared_bytes,
+                              from->memory_bytes,
+                              from->kilobytes_a_second,
                               from->clock_khz};
     process_append(CUPTI_DEVICE, &to.record, sizeof to, &to.name, from->name);
     seen.has_devices = true;

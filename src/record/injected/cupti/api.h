@@ -1,5 +1,6 @@
 // As much of CUPTI's interface as the recorder uses, so that it builds without the SDK.
-// Later versions only append to a record. tests/oracles/cupti_layouts.c holds all this to the headers.
+// Later versions only append to a record. tests/oracles/cupti_layouts.c holds all this to the
+// headers.
 #pragma once
 
 #include <stddef.h>
@@ -9,7 +10,12 @@ enum { OLDEST_CUPTI = 18, NEWEST_CUPTI = 139999 }; // CUDA 11.8, and the last of
 enum { RESULT_END_OF_BUFFER = 12, RESULT_HAS_A_SUBSCRIBER = 39 };
 enum { DOMAIN_DRIVER = 1, DOMAIN_RUNTIME, SYSTEM_THREAD_IDS = 1, FORCED_FLUSH = 1 };
 enum { OBJECT_THREAD = 2, OPERATION_RELEASE = 2 };
-enum { OVERHEAD_FLUSH = 1 << 16, OVERHEAD_INSTRUMENTATION = 2 << 16, OVERHEAD_RESOURCE = 3 << 16, OVERHEAD_BUFFER_REQUEST = 7 << 16 };
+enum {
+    OVERHEAD_FLUSH = 1 << 16,
+    OVERHEAD_INSTRUMENTATION = 2 << 16,
+    OVERHEAD_RESOURCE = 3 << 16,
+    OVERHEAD_BUFFER_REQUEST = 7 << 16
+};
 
 enum activity_kind {
     KIND_COPY = 1,
@@ -82,7 +88,8 @@ struct activity_device {
 };
 
 typedef void buffer_lender(uint8_t **buffer, size_t *size, size_t *most_records);
-typedef void buffer_taker(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t used);
+typedef void buffer_taker(void *context, uint32_t stream, uint8_t *buffer, size_t size,
+                          size_t used);
 typedef void api_callback(void *data, int domain, uint32_t id, const void *details);
 
 // X(name without "cupti", parameters). Each returns 0 or an error.

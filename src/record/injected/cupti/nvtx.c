@@ -87,7 +87,10 @@ static uint64_t open_range(int type, const char *domain, const struct attributes
     return id;
 }
 
-#define MESSAGE(type, text) &(struct attributes){.message_type = (type), .message = (text)}
+#define MESSAGE(type, text)                                                                        \
+    &(struct attributes) {                                                                         \
+        .message_type = (type), .message = (text)                                                  \
+    }
 
 static uint64_t start_in(const char *domain, const struct attributes *about) {
     return open_range(CUPTI_START, domain, about);
@@ -168,10 +171,10 @@ static void fill(const struct callbacks *callbacks, int module, const any_functi
 int InitializeInjectionNvtx2(const void *(*get_export)(uint32_t which)) {
 #define F(function) (any_function)(function)
     static const any_function core[] = {[4] = F(start), F(start_narrow), F(start_wide), F(end),
-                                        F(push), F(push_narrow), F(push_wide), F(pop)};
-    static const any_function domains[] = {[2] = F(start_in), F(end_in), F(push_in), F(pop_in),
-                                           [10] = F(keep_in), F(keep_wide_in), F(keep),
-                                           F(keep_wide)};
+                                        F(push),        F(push_narrow),  F(push_wide),  F(pop)};
+    static const any_function domains[] = {[2] = F(start_in), F(end_in),         F(push_in),
+                                           F(pop_in),         [10] = F(keep_in), F(keep_wide_in),
+                                           F(keep),           F(keep_wide)};
     const struct callbacks *callbacks = get_export(EXPORT_CALLBACKS);
     if (!callbacks || !process_configure())
         return 0;

@@ -43,7 +43,8 @@ static void lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records) {
     *buffer = NULL;
     log_take_turn();
     if (session.owner == getpid() && session.lent - session.returned < MOST_BUFFERS)
-        *buffer = session.spare_count ? session.spares[--session.spare_count] : malloc(BUFFER_BYTES);
+        *buffer =
+            session.spare_count ? session.spares[--session.spare_count] : malloc(BUFFER_BYTES);
     if (*buffer) {
         session.lent++;
         note_buffers_out();
@@ -143,7 +144,9 @@ static enum state take_a_turn(enum state state) {
     enum window_state window = log_window(log_time());
     switch (state) {
     case WAITING:
-        return window == WINDOW_AHEAD ? WAITING : window == WINDOW_OPEN && attach() ? RECORDING : OVER;
+        return window == WINDOW_AHEAD              ? WAITING
+               : window == WINDOW_OPEN && attach() ? RECORDING
+                                                   : OVER;
     case RECORDING:
         if (!flush(0) || !still_holds_cupti())
             return OVER;

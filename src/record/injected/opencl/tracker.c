@@ -37,8 +37,6 @@ static struct {
     struct command program_events[REMEMBERED];
 } seen;
 
-
-
 static void start_afresh(void) {
     for (struct queue *queue = seen.newest; queue; queue = queue->older)
         queue->count = queue->number = 0;
@@ -225,7 +223,6 @@ static char *kernel_name(cl_kernel kernel, char *buffer, size_t room) {
         next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, size, name, NULL);
     return name;
 }
-
 
 static struct command *remembered(cl_event event) {
     return &seen.program_events[hash_mix((uintptr_t)event, 0) % REMEMBERED];

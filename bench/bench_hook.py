@@ -1,0 +1,23 @@
+"""The PyTorch hook's bound on memory, over five minutes of real PyTorch with forked workers."""
+
+import subprocess
+import tempfile
+
+from harness import BINARY, ROOT, Command, peer, report
+
+SECONDS, BOUND_MIB = 300, 4096
+
+
+def peaks(folder: str, *before: str, seconds: int) -> list[int]:
+    program: Command = [peer("pytorch-cpu/bin/python"), ROOT / "bench/loader_run.py", str(seconds)]
+    return list(map(int, subprocess.check_output([*before, *program], cwd=folder).split()))
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        alone = peaks(folder, seconds=5)
+        recorded = peaks(folder, str(BINARY), "record", "--quiet", "--", seconds=SECONDS)
+    detail = "peaks of the program and its largest worker: {} and {} MiB, against {} and {} alone"
+    added = max(with_us - without for with_us, without in zip(recorded, alone, strict=True))
+    what = "PyTorch hook: added memory"
+    report(what, added, " MiB", BOUND_MIB, most=True, detail=detail.format(*recorded, *alone))
