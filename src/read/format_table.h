@@ -10,8 +10,8 @@
     X(rocpd, ROLE_RUN)                                                                             \
     X(ncu_report, ROLE_LAYER)                                                                      \
     X(code_object, ROLE_BUILD)                                                                     \
+    X(cupti_log, ROLE_RANK)                                                                        \
     X(opencl_log, ROLE_RUN)                                                                        \
-    X(cupti_log, ROLE_RUN)                                                                         \
     X(proton, ROLE_LAYER)                                                                          \
     X(kineto, ROLE_RANK)                                                                           \
     X(ncu_csv, ROLE_LAYER)                                                                         \

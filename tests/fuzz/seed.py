@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import code_objects
+import cupti_logs
 import rocm_files
 import specimens
 import test_ncu_csv
@@ -106,6 +107,7 @@ def telemetry():
 SEEDS = {
     "code_object": code_object,
     "csv": lambda: rocm_csv() + ncu_csv(),
+    "cupti_log": lambda: [cupti_logs.log(*cupti_logs.one_of_each())],
     "json": lambda: [specimens.trace(1), test_proton.TREE, *real("damaged/*.json")],
     "kernel_spelling": lambda: [b"void a::(anonymous namespace)::k<float, (bool)1, 4u>(T1 *)"],
     "kineto": kineto,
