@@ -28,6 +28,20 @@ static inline struct place work_place(const struct profile *profile, row_id work
     return call_place(profile, profile->work.call[work]);
 }
 
+// Whether it is known to be a part of a graph's replay.
+static inline bool is_graph_node(const struct profile *profile, row_id row) {
+    const struct work *work = &profile->work;
+    row_id call = work->call[row];
+    return work->correlation[row] > 0 &&
+           (work->graph[row] > 0 ||
+            (call != NO_ROW && profile->calls.kind[call] == CALL_GRAPH_LAUNCH));
+}
+
+// The same for all that one call launched on a device, even where the capture lacks the call.
+static inline uint64_t launch_key(const struct profile *profile, row_id work) {
+    return (uint64_t)profile->work.correlation[work] + ((uint64_t)work_device(profile, work) << 44);
+}
+
 // `range` if it is still open at `time`, else the innermost one around it that is.
 static inline row_id open_range_from(const struct profile *profile, row_id range, int64_t time) {
     while (range != NO_ROW && profile->ranges.end[range] <= time)
@@ -45,6 +59,7 @@ static inline struct place range_place(const struct profile *profile, row_id ran
 }
 
 // Visits every range that is open at a place, innermost first, even where they only overlap.
+// Of a crowded stack it leaves out the middle; link/inside.h sees all.
 #define FOR_EACH_OPEN_RANGE(row, profile, place)                                                   \
     for (row_id row = (place).range; row != NO_ROW;                                                \
          row = open_range_from(profile, (profile)->ranges.below[row], (place).time))
@@ -54,10 +69,7 @@ struct place place_at(const struct profile *profile, row_id thread, int64_t time
 
 // The same moment on the thread whose regions hold for this one too; else nowhere.
 struct place outer_place(const struct profile *profile, struct place place);
-// Whether a range is open whose name is marked in `names`. `kinds` has a bit per range_kind.
 // Here and below, regions include those of outer threads.
-bool is_inside(const struct profile *profile, struct place place, unsigned kinds,
-               const bool *names);
 row_id innermost_of_kind(const struct profile *profile, struct place place, enum range_kind kind);
 
 // Where the forward operator ran, if `place` is inside a backward one; else nowhere.

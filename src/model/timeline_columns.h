@@ -26,6 +26,7 @@ enum host_memory {
 };
 enum range_kind { RANGE_OPERATOR, RANGE_MODULE, RANGE_FRAME, RANGE_REGION, RANGE_STEP };
 enum step_basis { STEPS_RECORDED, STEPS_FROM_REGION, STEPS_FROM_KERNELS };
+enum phase { PHASE_UNKNOWN, PHASE_PREFILL, PHASE_DECODE, PHASE_MIXED };
 enum sync_kind { SYNC_OTHER, SYNC_EVENT, SYNC_STREAM_WAIT, SYNC_STREAM, SYNC_DEVICE };
 
 enum call_kind {
@@ -60,7 +61,17 @@ enum call_kind {
     ENUM(stands_beside_runs)  /* its recorder leaves each run beside the earlier ones */           \
     INT(base_time)            /* add it to a time to get nanoseconds since 1970 */                 \
     INT(first_event)          /* derived, unless the reader saw an earlier one */                  \
-    INT(world_size)
+        INT(world_size)                                                                                \
+    INT(host)                 /* a hash of the machine's name, which is not kept */                \
+    INT(windows)              /* how many were joined into it, if several */
+
+// What each file that was given or found turned out to be.
+#define FILE_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                  \
+    TEXT(path)                                                                                     \
+    TEXT(role)                /* rank, window, copy, layer, bystander or unread */                 \
+    INT(rank)                 /* the first that it holds */                                        \
+    INT(ranks)                /* how many it adds */                                               \
+    TEXT(reason)
 
 // What was repaired, skipped or left unlinked.
 #define LOSS_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                  \
@@ -83,7 +94,8 @@ enum call_kind {
     INT(tid)                                                                                       \
     TEXT(name)                                                                                     \
     ENUM(is_process_wide)   /* no real thread: it has the ranges that hold for all of them */      \
-    LINK(outer, threads)    /* derived: the thread whose regions hold for this one too */
+        ENUM(is_origin)         /* no real thread: it has copies of the ranges that graphs came from */ \
+    LINK(outer, threads)     /* derived: the thread whose regions hold for this one too */
 
 // A GPU as one process saw it. Limits are per multiprocessor (compute unit).
 #define DEVICE_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                \
@@ -142,6 +154,8 @@ enum call_kind {
     INT(graph)                /* the graph's id, where the capture gives one */                    \
     INT(repeats)              /* only with TIMING_TOTALS */                                        \
     LINK(collective, collectives)                                                                  \
+        LINK(origin, ranges)      /* for a graph's node: the innermost one at its first launch, */     \
+    LINK(origin_op, ranges)   /* and the innermost operator */                                     \
     LINK(kernel, kernels)     /* derived; for kernels only */                                      \
     LINK(call, calls)         /* derived */                                                        \
     LINK(step, steps)         /* derived */
@@ -152,6 +166,7 @@ enum call_kind {
     TEXT(name)                /* without a version suffix */                                       \
     LINK(thread, threads)                                                                          \
     INT(correlation)                                                                               \
+        TEXT(launched)            /* the kernel's name, where the call itself gives it */              \
     ENUM(kind)                /* derived: enum call_kind */                                        \
     LINK(range, ranges)       /* derived: the innermost one open at its start */                   \
     LINK(op, ranges)          /* derived: the innermost operator among those */                    \
@@ -190,7 +205,14 @@ enum call_kind {
     INT(group_size)                                                                                \
     INT(elements_in)                                                                               \
     INT(elements_out)                                                                              \
-    TEXT(type)                /* Float */
+        TEXT(type)                /* Float */                                                          \
+    INT(sequence)             /* its number in its group, the same on each rank */
+
+// Gaps in a device's work of which nothing is known; see link/unrecorded.h. By device, then start.
+#define UNRECORDED_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                            \
+    INT(start) INT(end)                                                                            \
+    LINK(device, devices)                                                                          \
+    ENUM(is_lost)             /* its records were; else it lies between two windows */
 
 // All derived. Ordered by process, then start. Inferred ones count from 1 in each process.
 #define STEP_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                  \
@@ -199,7 +221,14 @@ enum call_kind {
     LINK(process, processes)                                                                       \
     ENUM(basis)               /* enum step_basis */                                                \
     LINK(range, ranges)       /* unless it is inferred from kernels, */                            \
-    LINK(work, work)          /* and then its first one, on whose clock it is */
+        LINK(work, work)          /* and then its first one, on whose clock it is */                   \
+    INT(until)                /* it takes the calls before this; an engine's outlasts its range */ \
+    INT(period_end)           /* the later of its end and its work's */                            \
+    INT(period)               /* up to that, from the end of the step before */                    \
+    LINK(annotation, ranges)  /* an inference engine's, which gives the rest */                    \
+    ENUM(phase)               /* enum phase */                                                     \
+    INT(tokens)                                                                                    \
+    INT(requests)
 
 // The driver's records of waiting. They are not GPU work.
 #define SYNC_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                  \
@@ -248,6 +277,8 @@ enum call_kind {
     SET(collectives, COLLECTIVE_COLUMNS)                                                           \
     SET(steps, STEP_COLUMNS)                                                                       \
     SET(syncs, SYNC_COLUMNS)                                                                       \
+        SET(files, FILE_COLUMNS)                                                                       \
+    SET(unrecorded, UNRECORDED_COLUMNS)                                                            \
     SET(overheads, OVERHEAD_COLUMNS)                                                               \
     SET(allocations, ALLOCATION_COLUMNS)
 // clang-format on
