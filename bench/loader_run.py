@@ -1,4 +1,7 @@
-"""A gentle training loop with forked workers: loader_run.py SECONDS. Prints peak memory in MiB."""
+"""A gentle training loop with forked workers: loader_run.py SECONDS.
+
+It prints the peak memory of its largest worker, in KiB.
+"""
 
 import importlib
 import resource
@@ -23,8 +26,7 @@ options = {"num_workers": 2, "multiprocessing_context": "fork", "collate_fn": lo
 for batch in torch.utils.data.DataLoader(range(10**9), **options):
     model(batch).sum().backward()
     optimizer.step()
-    time.sleep(0.04)
+    time.sleep(0.02)
     if time.monotonic() > end:
         break
-whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
-print(*(resource.getrusage(who).ru_maxrss >> 10 for who in whose))
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)

@@ -44,6 +44,12 @@ def query(capture, sql):
     return [tuple(row.values()) for row in rows("result", "sql", sql, capture)]
 
 
+def waits(profile: Path) -> list[tuple]:
+    """Of each wait in a saved profile, the call that recorded its event."""
+    with closing(sqlite3.connect(profile)) as database:
+        return database.execute("select record_correlation from model_syncs").fetchall()
+
+
 def launches(capture):
     return sum(row["launches"] for row in rows("kernels", "kernels", capture))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import cupti_logs as logs
 import pytest
 from harness import ask, rows, run, warning_counts
-from recording import launches, query
+from recording import launches, query, waits
 
 
 def saved(folder: Path, *records: bytes, **about: object) -> Path:
@@ -44,7 +44,8 @@ def test_a_wait_is_for_the_last_recording_of_its_event(tmp_path: Path) -> None:
     path = saved(
         tmp_path, logs.kernel(1, 30, 90), *calls, *recordings, logs.sync(6, 60, 65, 2, 8, 5)
     )
-    assert query(path, "select record_correlation from syncs") == [(4,)]
+    run("save", path, "--output", tmp_path / "saved.gpuscope")
+    assert waits(tmp_path / "saved.gpuscope") == [(4,)]
 
 
 def test_ranges_pair_by_thread_and_domain(tmp_path: Path) -> None:

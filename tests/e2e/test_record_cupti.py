@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from harness import ROOT, ask, rows, run, tool, warning_counts
 from machines import wait_for
-from recording import begin, cuda_program, launches, query, record
+from recording import begin, cuda_program, launches, query, record, waits
 
 RECORD = ("--with=cupti", "--")
 
@@ -57,7 +57,8 @@ def test_one_of_each_kind_arrives_whole(tmp_path: Path, major: int) -> None:
     shape = "select distinct grid_x, grid_y, block_x, registers, shared_bytes from launches"
     assert query(saved, shape) == [(80, 2, 128, 40, 3072)]
     assert query(saved, "select count(*) from launches where graph = 3") == [(2,)]
-    assert query(saved, "select count(*) from syncs") == [(2,)]
+    recorded = query(saved, "select correlation from calls where name = 'cudaEventRecord'")
+    assert waits(saved) == [*recorded, (None,)]
     assert query(saved, "select bytes from allocations") == [(4096,)]
     assert query(saved, "select name, multiprocessors from devices") == [("Stand-in H100", 132)]
 
@@ -166,7 +167,7 @@ def test_a_libcupti_too_new_for_the_driver_is_passed_over(tmp_path: Path) -> Non
     old, new = cuda_program(12), cuda_program(13)
     both = f"{new.parent}/libcupti.so.13:{old.parent}/libcupti.so.12"
     assert not unharmed(tmp_path, old, "launch=3", GPUSCOPE_RECORD_LIBCUPTI=both)
-    assert query(tmp_path / "run.gpuscope", "select tool like '%18' from sources") == [(1,)]
+    assert query(tmp_path / "run.gpuscope", "select tool like '%18' from captures") == [(1,)]
 
 
 def test_the_libcupti_of_a_wheel_is_found(tmp_path: Path, program: Path) -> None:

@@ -1,7 +1,8 @@
 """Stands in for a vendor's tool: collectors.py TOOL SETTINGS-AS-JSON ARGUMENT...
 
 Each runs the program, and then puts the file `replays` where the real tool would put its own.
-With `ending`, nsys names its file so. With `fails` it prints that and writes nothing, and with `early` too it does not run the program.
+With `ending`, nsys names its file so.
+With `fails` it prints that and writes nothing, and with `early` too it does not run the program.
 """
 
 import json

@@ -189,7 +189,7 @@ class GraphCaptures:
         if os.path.exists(self.path()) and os.path.getsize(self.path()) > self.recorder.most_growth:
             self.recorder.write(
                 "remark",
-                "captured more graphs than --max-size has room for, so the later ones have no origins",
+                "captured more graphs than --max-size has room for, so later ones have no origins",
             )
             return False
         return True

@@ -213,7 +213,7 @@ class TorchRecorder(Recorder):
         return self.heap.growth() > self.most_growth
 
     def on_full(self) -> None:
-        """A trace is about as large as the memory that it took. Else it was the program that grew."""
+        """A trace is about as large as the memory that it took. Else the program itself grew."""
         self.save()
         if sum(self.pieces) < self.most_growth // 2 and len(self.pieces) < MOST_PIECES:
             self.start()

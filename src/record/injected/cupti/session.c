@@ -110,7 +110,7 @@ static bool attach(void) {
     if ((result = cupti.ActivityRegisterCallbacks(lend_buffer, take_buffer)) != 0)
         return stand_down_for(result, "cuptiActivityRegisterCallbacks");
     bool is_on = activities_enable(version, session.thread);
-    atexit(finish_at_exit); // after CUPTI's own handlers, so that it runs before them
+    atexit(finish_at_exit); // again, so that it runs before CUPTI's own handlers
     return is_on;
 }
 
@@ -205,7 +205,8 @@ static void *watch_over(void *nothing) {
 
 // With a limit, since exit may have been called from a signal handler that interrupted CUPTI.
 static void finish_at_exit(void) {
-    if (session.owner != getpid())
+    static atomic_bool has_run;
+    if (session.owner != getpid() || atomic_exchange(&has_run, true))
         return;
     sem_post(&session.is_exiting);
     wait_for(&session.has_finished, PATIENCE_AT_EXIT_MS);
@@ -236,6 +237,7 @@ int InitializeInjection(void) {
         for (size_t i = 0; i < COUNT_OF(all); i++)
             sem_init(all[i], 0, 0);
         if (start_thread()) {
+            atexit(finish_at_exit); // or a window could open while the program exits
             session.state = take_a_turn(WAITING);
             sem_post(&session.may_go_on);
         }
