@@ -59,7 +59,7 @@ def test_one_of_each_kind_arrives_whole(tmp_path: Path, major: int) -> None:
     assert query(saved, "select count(*) from launches where graph = 3") == [(2,)]
     recorded = query(saved, "select correlation from calls where name = 'cudaEventRecord'")
     assert waits(saved) == [*recorded, (None,)]
-    assert query(saved, "select bytes from allocations") == [(4096,)]
+    assert query(saved, "select change_bytes from allocations") == [(4096,)]
     assert query(saved, "select name, multiprocessors from devices") == [("Stand-in H100", 132)]
 
 
@@ -84,6 +84,8 @@ def test_processes_that_run_in_turn_are_one_recording(tmp_path: Path, program: P
     job = '"$0" launch=4; "$0" launch=5'
     assert not record(tmp_path, *RECORD, "sh", "-c", job, program).warnings
     assert launches(tmp_path / "run.gpuscope") == launches(tmp_path / "run.raw") == 9
+    record(tmp_path, "--output=again", *RECORD, program, "launch=1")
+    assert "runs, not one" in run("kernels", "run.raw", "again.raw", cwd=tmp_path, status=1).stderr
 
 
 @pytest.mark.parametrize("ending", ["signal=9", "signal=11", "_exit=3"])

@@ -153,6 +153,12 @@ CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind) {
     return CUPTI_SUCCESS;
 }
 
+#if CUDA_VERSION >= 13000
+CUptiResult cuptiActivityEnableCudaEventDeviceTimestamps(uint8_t is_on) {
+    return CUPTI_SUCCESS;
+}
+#endif
+
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
     is_enabled[kind] = false;
     return CUPTI_SUCCESS;
