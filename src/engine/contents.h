@@ -36,7 +36,7 @@ struct int_range {
 struct holdings {
     enum timing timing;
     bool has_detail, was_reduced, stands_beside_runs;
-    int64_t sources, windows, processes, host, world_size, named_rank;
+    int64_t sources, windows, processes, host, recording, world_size, named_rank;
     int64_t work, kernels, kernel_time;
     struct int_range work_time, lifetime; // with the epoch
     struct measured_run measured;

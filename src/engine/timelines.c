@@ -186,6 +186,8 @@ static int64_t pause_between(const struct timeline *a, const struct timeline *b)
 // Machines' clocks differ a little, and so do the moments at which their profilers start.
 static bool ran_together(const struct timeline *a, const struct timeline *b) {
     const int64_t one_second = 1000000000;
+    if (holdings_of(a)->recording > 0 && holdings_of(a)->recording == holdings_of(b)->recording)
+        return true;
     return holdings_of(a)->timing == TIMING_TIMELINE && holdings_of(b)->timing == TIMING_TIMELINE &&
            pause_between(a, b) <=
                (is_dated(holdings_of(a)) && use_other_gpus(a, b) ? one_second : 0);

@@ -63,6 +63,7 @@ enum call_kind {
     INT(first_event)          /* derived, unless the reader saw an earlier one */                  \
         INT(world_size)                                                                                \
     INT(host)                 /* a hash of the machine's name, which is not kept */                \
+    INT(recording)            /* the same for all that one `gpuscope record` wrote */              \
     INT(windows)              /* how many were joined into it, if several */
 
 // What each file that was given or found turned out to be.

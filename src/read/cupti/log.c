@@ -96,6 +96,7 @@ static void describe_process(struct cupti_reader *reader) {
         profile->sources.tool[0] = profile_string(profile, tool);
     profile->sources.ids_are_per_process[0] = true;
     profile->sources.host[0] = known_amount(process->host >> 1); // as source_set_host has it
+    profile->sources.recording[0] = known_amount((uint64_t)process->recording);
     if (process->rank >= 0 && process->rank < process->world_size) {
         profile->processes.stated_rank[reader->log.process] = process->rank;
         profile->sources.world_size[0] = process->world_size;
