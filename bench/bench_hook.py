@@ -20,7 +20,9 @@ def peaks(folder: str, *before: str, seconds: int) -> list[int]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         alone = peaks(folder, seconds=5)
-        recorded = peaks(folder, str(BINARY), "record", "--quiet", "--with=pytorch", "--", seconds=SECONDS)
+        recorded = peaks(
+            folder, str(BINARY), "record", "--quiet", "--with=pytorch", "--", seconds=SECONDS
+        )
     detail = "peaks of the program and its largest worker: {} and {} MiB, against {} and {} alone"
     added = max(with_us - without for with_us, without in zip(recorded, alone, strict=True))
     what = "PyTorch hook: added memory"

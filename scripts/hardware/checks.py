@@ -90,7 +90,7 @@ def record_and_keep(runner: Runner, name: str, collector: str, *words: object) -
     if collector == "nsys":
         [nsys] = (row for row in runner.rows("checks", "doctor") if row["check"] == "nsys")
         if nsys["status"] != "ok":
-            raise Skipped(f"nsys is {nsys['status']}: {nsys['found']}")
+            raise Skipped(f"nsys is {nsys['status']}; {nsys['found'] or 'it is not on PATH'}")
     profile = runner.scratch / f"{name}.gpuscope"
     try:
         return runner.record(name, f"--with={collector}", *words)
@@ -138,7 +138,8 @@ def check_collectors(runner: Runner, program: str, collectors: str, *command: ob
             runner.keep(capture, name)
         else:
             capture, stated = record_and_keep(runner, name, collector, "--", *command)
-        found[collector] = kernels_of(runner, name, capture)
+        if kernels := kernels_of(runner, name, capture):
+            found[collector] = kernels
         if program == "cuda":
             check_what_is_known(runner, name, capture, stated)
 

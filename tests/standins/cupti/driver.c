@@ -75,8 +75,7 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
 #define TRACED(name)                                                                               \
     pthread_once(&once, start_cuda);                                                               \
     SCOPED(end_call)                                                                               \
-    CUpti_ActivityAPI call =                                                                       \
-        new_call(CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_RUNTIME_TRACE_CBID_##name)
+    CUpti_ActivityAPI call = new_call(CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_RUNTIME_TRACE_CBID_##name)
 
 static uint32_t stream_id(cudaStream_t stream) {
     return 7 + (uint32_t)(uintptr_t)stream;
