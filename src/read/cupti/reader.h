@@ -30,7 +30,7 @@ bool cupti_is_timed(struct cupti_reader *reader, int64_t start, int64_t end);
 
 void cupti_add_kernel(struct cupti_reader *reader, const struct cupti_kernel *kernel);
 void cupti_add_transfer(struct cupti_reader *reader, const struct cupti_transfer *transfer);
-void cupti_add_allocation(struct cupti_reader *reader, const struct cupti_allocation *allocation);
+void cupti_add_allocation(struct cupti_reader *reader, const struct cupti_allocation *from);
 // Adds the waits and describes the devices, once it is known which have work.
 void cupti_finish_work(struct cupti_reader *reader);
 
