@@ -12,6 +12,10 @@ static const struct {
 } signatures[] = {
     {MAGIC("version https://git-lfs"),
      "this is a Git LFS pointer, not the capture itself; run `git lfs pull`", true},
+    {MAGIC("U3w[END]NVIDIA Nsight Systems Stream"),
+     "this is a .qdstrm, which nsys leaves when its importer cannot run; `QdstrmImporter -i FILE`, "
+     "from the host folder of the same version of Nsight Systems, makes a report of it",
+     true},
     {MAGIC("PK\3\4"), "this is a zip archive; unpack it first"}, // as checkpoints are
     {MAGIC("7z\274\257\47\34"), "this is a 7z archive; unpack it first", true},
     {MAGIC("Rar!\32\7"), "this is a RAR archive; unpack it first", true},

@@ -10,6 +10,7 @@
     X(rocpd, ROLE_RUN)                                                                             \
     X(ncu_report, ROLE_LAYER)                                                                      \
     X(code_object, ROLE_BUILD)                                                                     \
+    X(cupti_log, ROLE_RANK)                                                                        \
     X(opencl_log, ROLE_RUN)                                                                        \
     X(proton, ROLE_LAYER)                                                                          \
     X(kineto, ROLE_RANK)                                                                           \

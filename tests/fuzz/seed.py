@@ -11,6 +11,7 @@ from pathlib import Path
 import code_objects
 import cubins
 import ncu_reports
+import cupti_logs
 import rocm_files
 import specimens
 import test_ncu_csv
@@ -118,6 +119,7 @@ SEEDS = {
     "cubin": lambda: [cubins.sampled_launch().cubin, *(f() for f in test_source.FATBINS.values())],
     "rocprof_compute": lambda: written_by(test_rocprof_compute.write_wide) + real("*/*/pmc_perf.*"),
     "csv": lambda: rocm_csv() + ncu_csv(),
+    "cupti_log": lambda: [cupti_logs.log(*cupti_logs.one_of_each())],
     "json": lambda: [specimens.trace(1), test_proton.TREE, *real("damaged/*.json")],
     "kernel_spelling": lambda: [b"void a::(anonymous namespace)::k<float, (bool)1, 4u>(T1 *)"],
     "kineto": kineto,
