@@ -69,7 +69,15 @@ const char *stream_head(struct byte_stream *stream, size_t *length) {
     return stream->head + stream->head_used;
 }
 
+void stream_watch(struct byte_stream *stream, void (*progress)(const char *label, double done),
+                  const char *label) {
+    stream->progress = progress;
+    stream->label = label;
+}
+
 size_t stream_read(struct byte_stream *stream, void *buffer, size_t length) {
+    if (stream->progress)
+        stream->progress(stream->label, stream_progress(stream));
     size_t from_head = min_size(length, stream->head_length - stream->head_used);
     if (from_head > 0)
         memcpy(buffer, stream->head + stream->head_used, from_head);

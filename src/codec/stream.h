@@ -26,5 +26,8 @@ int stream_errno(const struct byte_stream *stream);
 bool stream_is_compressed(const struct byte_stream *stream);
 // Whether the stream gives exactly the bytes of a regular file.
 bool stream_is_plain_file(const struct byte_stream *stream);
+// From now on, each read calls `progress`, if that is not NULL, with `label` and stream_progress.
+void stream_watch(struct byte_stream *stream, void (*progress)(const char *label, double done),
+                  const char *label);
 // The share of the file that has been consumed, from 0 to 1; negative if its size is unknown.
 double stream_progress(const struct byte_stream *stream);

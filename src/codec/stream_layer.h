@@ -13,6 +13,8 @@ struct byte_stream {
     struct byte_stream *inner;
     const char *damage;
     bool ended, decompresses;
+    void (*progress)(const char *label, double done);
+    const char *label;
     char *head; // read ahead, and not yet consumed from `head_used` on
     size_t head_length, head_used;
 };

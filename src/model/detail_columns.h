@@ -1,4 +1,4 @@
-// The columns that are loaded only on request. profile.h explains the notation.
+// The columns that few captures have, or few verbs load. profile.h explains the notation.
 #pragma once
 
 // clang-format off
@@ -31,5 +31,9 @@
     SET(sampled_series, SERIES_COLUMNS)                                                            \
     SET(series_samples, SERIES_SAMPLE_COLUMNS)                                                     \
     SET(stack_samples, STACK_SAMPLE_COLUMNS)                                                       \
+        SET(os_calls, OS_CALL_COLUMNS)                                                                 \
+    SET(work_spreads, SPREAD_OF_WORK_COLUMNS)                                                      \
+    SET(held_blocks, HELD_BLOCK_COLUMNS)                                                           \
+    SET(segments, SEGMENT_COLUMNS)                                                                 \
     SET(graph_nodes, GRAPH_NODE_COLUMNS)
 // clang-format on
