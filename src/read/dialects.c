@@ -1,15 +1,14 @@
 #include "read/dialects.h"
 
 const char *unread_dialect(const struct input *input) {
+    static const char from_rpd[] =
+        "this is rpd2tracing's JSON, which has lost the nanoseconds; give the .rpd file that it "
+        "was made from";
     static const struct {
         const char *marks[2], *what;
     } dialects[] = {
-        {{"\"Hip ", "\"Hsa "},
-         "this is rpd2tracing's JSON, which has lost the nanoseconds; give the .rpd file that it "
-         "was made from"},
-        {{"\"desc\"", "\"GPU"},
-         "this is rpd2tracing's JSON, which has lost the nanoseconds; give the .rpd file that it "
-         "was made from"},
+        {{"\"Hip ", "\"Hsa "}, from_rpd},
+        {{"\"desc\"", "\"GPU"}, from_rpd},
         {{"\"DEVICE<", "\"process_name\""},
          "this is unitrace's Chrome trace, which gpuscope does not read; give the text that "
          "`unitrace --device-timeline` prints"},
@@ -20,8 +19,8 @@ const char *unread_dialect(const struct input *input) {
          "this is a trace of PyTorch's legacy autograd profiler, which has no kernels; record with "
          "torch.profiler"},
     };
-    if (input_mentions(input, "\"schemaVersion\"") ||
-        input_mentions(input, "\"cat\": \"cpu_op\"") || !input_mentions(input, "\"ph\""))
+    if (input_mentions(input, "\"schemaVersion\"") || input_mentions(input, "\"cpu_op\"") ||
+        !input_mentions(input, "\"ph\""))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(dialects); i++)
         if (input_mentions(input, dialects[i].marks[0]) &&
