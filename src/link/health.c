@@ -9,7 +9,8 @@ static void check_activity(struct profile *profile) {
     int64_t graphs = 0;
     for (row_id row = 0; row < profile->work.count; row++)
         graphs += profile->work.kind[row] == WORK_GRAPH;
-    profile_loss(profile, LOSS_WARNING, 0, "no_gpu_activity", profile->work.count == 0,
+    profile_loss(profile, LOSS_WARNING, 0, "no_gpu_activity",
+                 profile->work.count == 0 && !profile_has_loss(profile, "unread_gpu_work"),
                  "the capture holds no GPU work; record it with ProfilerActivity.CUDA, "
                  "`nsys profile -t cuda` or `rocprofv3 --kernel-trace`");
     profile_loss(profile, LOSS_WARNING, 0, "opaque_graphs", graphs,

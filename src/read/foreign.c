@@ -1,5 +1,6 @@
 // Files that users mistake for captures, so that the error can say what they are.
 #include "base/file.h"
+#include "read/dialects.h"
 #include "read/format.h"
 
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
@@ -71,7 +72,7 @@ const char *describe_foreign(struct input *input) {
     const char *first = input->head + strspn(input->head, " \t\r\n");
     if (first == input->head + input->head_length)
         return "the file is empty; the recording may have been killed before it wrote anything";
-    const char *other = describe_other_profiler(input);
+    const char *other = unread_dialect(input) ?: describe_other_profiler(input);
     if (other)
         return other;
     for (size_t i = 0; i < COUNT_OF(signatures); i++)

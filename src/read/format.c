@@ -46,6 +46,7 @@ bool read_input(const struct format *format, struct input *input,
     row_id source = add_row(profile, sources);
     profile->sources.path[source] = profile_string(profile, input->path);
     profile->sources.format[source] = profile_string(profile, format->name);
+    stream_watch(input->stream, options->progress, input->path);
     bool done = format->read(input, options, profile, error);
     if (!check_readable(input, error))
         return false;

@@ -112,6 +112,8 @@ static const struct {
     {SET_measured, "kind", NAMED(measured_kind_names)},
     {SET_measured, "join", NAMED(join_kind_names)},
     {SET_counters, "is_series", FLAG},
+    {SET_segments, "is_expandable", FLAG},
+    {SET_segments, "is_refused", FLAG},
     {SET_rule_results, "level", NAMED(rule_level_names)},
     {SET_rule_results, "scope", NAMED(gain_scope_names)},
     {SET_launch_setups, "serializing", NAMED(serializing_names)},
@@ -150,7 +152,8 @@ unsigned part_of_set(enum set_id set) {
         [SET_rule_results] = PART_COUNTERS, [SET_event_arguments] = PART_ARGUMENTS,
         [SET_sampled_series] = PART_SERIES, [SET_series_samples] = PART_SERIES,
         [SET_stack_samples] = PART_STACKS,  [SET_graph_nodes] = PART_GRAPH_NODES,
-        [SET_overheads] = PART_SYNCS,
+        [SET_overheads] = PART_SYNCS,       [SET_os_calls] = PART_STACKS,
+        [SET_held_blocks] = PART_MEMORY,    [SET_segments] = PART_MEMORY,
     };
     return parts[set];
 }

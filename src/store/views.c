@@ -99,6 +99,9 @@ static const struct view_column series[] = {
 static const struct view_column stack_samples[] = {
     {"time_ns", "time", VIEW_TIME}, ON_THREAD, SAME("stack")};
 
+static const struct view_column os_calls[] = {
+    SAME("name"), {"start_ns", "start", VIEW_TIME}, {"end_ns", "end", VIEW_TIME}, ON_THREAD};
+
 static const struct view_column graph_nodes[] = {
     {"work_id", "work"}, {"graph", "work.graph"}, SAME("node")};
 // clang-format on
@@ -124,6 +127,7 @@ const struct view views[] = {
     {"arguments", SET_event_arguments, COLUMNS(arguments)},
     {"series", SET_series_samples, COLUMNS(series), "series.source"},
     {"stack_samples", SET_stack_samples, COLUMNS(stack_samples), "thread.process.source"},
+    {"os_calls", SET_os_calls, COLUMNS(os_calls), "thread.process.source"},
     {"graph_nodes", SET_graph_nodes, COLUMNS(graph_nodes)},
     {0},
 };

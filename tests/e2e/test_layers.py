@@ -36,9 +36,14 @@ def test_no_layer_includes_one_that_it_may_not_use():
     ] == []
 
 
+# What the readers of one maker's formats share.
+SHARED_BY_READERS = {"read/rocm/builder.h", "read/ncu/launches.h"}
+
+
 def test_no_reader_includes_another():
     of_formats = [
         pair for pair in includes() if pair[0][0] == pair[1][0] == "read" and len(pair[1]) > 2
     ]
+    of_formats = [pair for pair in of_formats if "/".join(pair[1]) not in SHARED_BY_READERS]
     assert of_formats
     assert [(file, header) for file, header in of_formats if file[:2] != header[:2]] == []

@@ -1,5 +1,7 @@
 #include "analysis/aggregate/durations.h"
 
+#include "model/readings.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -67,14 +69,38 @@ void durations_add_total(struct durations *durations, int64_t count, int64_t tot
     add_to(&durations->total, total);
 }
 
+// Two medians do not give a third.
+static void merge_stated(struct stated_spread *into, struct stated_spread from) {
+    if (into->count > 0 && from.count > 0)
+        from = (struct stated_spread){add_capped(into->count, from.count),
+                                      min_i64(into->min, from.min), UNKNOWN,
+                                      max_i64(into->max, from.max)};
+    if (from.count > 0)
+        *into = from;
+}
+
+void durations_add_repeated(struct durations *durations, const struct profile *profile,
+                            row_id work) {
+    const struct work_spreads *spreads = &profile->work_spreads;
+    int64_t count = profile->work.repeats[work];
+    durations_add_total(durations, count, work_duration(profile, work));
+    struct row_span rows = rows_linking_to(spreads->work, spreads->count, work);
+    if (rows.first < rows.end)
+        merge_stated(&durations->stated,
+                     (struct stated_spread){count, spreads->shortest[rows.first],
+                                            spreads->median[rows.first],
+                                            spreads->longest[rows.first]});
+}
+
 void durations_merge(struct durations *into, struct durations *from) {
+    merge_stated(&into->stated, from->stated);
     add_to(&into->count, from->count);
     add_to(&into->total, from->total);
     add_to(&into->without_values, from->without_values);
     if (!into->is_binned && into->count - into->without_values > MOST_EXACT_DURATIONS) {
         struct durations exact = *into;
-        *into = (struct durations){exact.count, exact.total, exact.without_values,
-                                   .is_binned = true, .min = INT64_MAX};
+        *into = (struct durations){exact.count,  exact.total,       exact.without_values,
+                                   exact.stated, .is_binned = true, .min = INT64_MAX};
         add_binned(into, &exact);
         vec_free(&exact.values);
     }
@@ -107,6 +133,11 @@ struct spread durations_spread(struct durations *durations) {
     if (!durations->without_values && !durations->is_binned)
         return spread_of(durations->values.items, durations->values.count);
     struct spread spread = spread_of_total(durations->count, durations->total);
+    if (durations->without_values && durations->stated.count == durations->count) {
+        spread.min = durations->stated.min;
+        spread.median = durations->stated.median;
+        spread.max = durations->stated.max;
+    }
     if (durations->without_values)
         return spread;
     long double count = (long double)durations->count, total = (long double)durations->total;

@@ -14,7 +14,10 @@ enum { MOST_EXACT_DURATIONS = 16384 };
 struct durations {
     int64_t count, total;
     int64_t without_values; // how many of them are known only through the total
-    int_list values;        // each duration, or with `is_binned` the count in each bin
+    struct stated_spread {  // what tables of totals say of some of those
+        int64_t count, min, median, max;
+    } stated;
+    int_list values; // each duration, or with `is_binned` the count in each bin
     int64_t is_binned, first_bin, min, max;
     uint64_t squares[2]; // the low and the high half of their sum
 };
@@ -27,13 +30,16 @@ static inline void durations_add(struct durations *durations, int64_t duration) 
 }
 
 void durations_add_total(struct durations *durations, int64_t count, int64_t total);
+// For a row of work that stands for several launches.
+void durations_add_repeated(struct durations *durations, const struct profile *profile,
+                            row_id work);
 
 static inline void durations_add_work(struct durations *durations, const struct profile *profile,
                                       row_id work) {
     if (profile->work.repeats[work] == UNKNOWN)
         durations_add(durations, work_duration(profile, work));
     else
-        durations_add_total(durations, profile->work.repeats[work], work_duration(profile, work));
+        durations_add_repeated(durations, profile, work);
 }
 
 // Empties `from`.

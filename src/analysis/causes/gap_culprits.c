@@ -3,6 +3,7 @@
 
 #include "analysis/aggregate/event_cells.h"
 #include "analysis/causes/gaps.h"
+#include "link/host_activity.h"
 #include "link/seek.h"
 #include "link/steps.h"
 
@@ -68,6 +69,14 @@ static struct culprit blame_thread(struct blamer *blamer, row_id near, int64_t f
             break;
     }
     blamer->place = range_place(profile, found);
+    // An operator or a frame says more than the function that it happened to be in.
+    bool is_vague = found == NO_ROW || ranges->kind[found] == RANGE_REGION;
+    string_id os_call = os_call_filling(profile, thread, from, to);
+    string_id name = os_call || !is_vague ? os_call : function_filling(profile, thread, from, to);
+    if (name)
+        return (struct culprit){GAP_HOST, os_call ? CULPRIT_OS_CALL : CULPRIT_FUNCTION, name,
+                                found == NO_ROW ? NO_STRING : ranges->name[found],
+                                found != NO_ROW && is_vague};
     return found == NO_ROW
                ? (struct culprit){0}
                : (struct culprit){GAP_HOST, kinds[ranges->kind[found]], ranges->name[found],
@@ -159,11 +168,12 @@ named_culprit_list rank_culprits(struct blamer *blamer, const struct gap_list *l
 }
 
 void add_culprit(struct text *out, const struct profile *profile, struct culprit culprit) {
-    static const char *const phrases[] = {[CULPRIT_UNTRACED] = "code before ",
-                                          [CULPRIT_WORK] = "another stream's ",
-                                          [CULPRIT_LAUNCH] = "from the launch call to the start",
-                                          [CULPRIT_QUEUE] = "between queued launches",
-                                          [CULPRIT_GRAPH] = "inside graph replays"};
+    static const char *const phrases[CULPRIT_FUNCTION + 1] = {
+        [CULPRIT_UNTRACED] = "code before ",
+        [CULPRIT_WORK] = "another stream's ",
+        [CULPRIT_LAUNCH] = "from the launch call to the start",
+        [CULPRIT_QUEUE] = "between queued launches",
+        [CULPRIT_GRAPH] = "inside graph replays"};
     text_add(out, phrases[culprit.kind] ? phrases[culprit.kind] : "");
     if (culprit.name != NO_STRING)
         text_add(out, text_of(profile, culprit.name));
@@ -174,7 +184,8 @@ void add_culprit(struct text *out, const struct profile *profile, struct culprit
 }
 
 const char *culprit_kind_name(enum culprit_kind kind) {
-    static const char *const names[] = {NULL,       "call", "operator", "module", "frame", "region",
-                                        "untraced", "work", "launch",   "queue",  "graph"};
+    static const char *const names[] = {NULL,     "call",     "operator", "module", "frame",
+                                        "region", "untraced", "work",     "launch", "queue",
+                                        "graph",  "os_call",  "function"};
     return names[kind];
 }

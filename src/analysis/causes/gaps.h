@@ -58,6 +58,8 @@ enum culprit_kind {
     CULPRIT_LAUNCH,   // the way from a launch call to the device
     CULPRIT_QUEUE,    // the changeover to work that was already queued
     CULPRIT_GRAPH,    // the same inside a graph replay
+    CULPRIT_OS_CALL,  // a read, a lock, a sleep
+    CULPRIT_FUNCTION, // where the CPU sampler found the thread
 };
 
 // Who is behind one part of a gap.

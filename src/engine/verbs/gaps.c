@@ -29,6 +29,6 @@ const struct verb gaps_verb = {
                 "gpuscope gaps trace.json.gz --after aten::item --before aten::addmm",
     .options = options,
     .flags = VERB_FILTERS | VERB_DAG | VERB_TIMELINE,
-    .parts = PARTS_ORIGIN | PART_SYNCS,
+    .parts = PARTS_ORIGIN | PART_SYNCS | PART_STACKS,
     .answer = answer,
 };

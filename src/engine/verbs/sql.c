@@ -28,7 +28,7 @@ const struct verb sql_verb = {
         "the query uses is loaded. Filters choose the rows that the tables show.\n"
         "The tables are launches, transfers, work, kernels, calls, ranges, steps, allocations, "
         "devices, captures, measured, metrics, metric_parts, resources, stages, telemetry, "
-        "arguments, series, stack_samples and graph_nodes. "
+        "arguments, series, stack_samples, os_calls and graph_nodes. "
         "'PRAGMA table_info(launches)' lists a table's columns. Times are nanoseconds since the "
         "first event.",
     .examples = "gpuscope sql 'SELECT op, sum(duration_ns) total_ns FROM launches GROUP BY 1 "

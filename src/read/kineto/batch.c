@@ -1,5 +1,6 @@
 // Turns a scanned event into a record, keeping only what the wanted parts need.
 #include "read/kineto/batch.h"
+#include "read/dialects.h"
 
 #include "base/memory.h"
 
@@ -28,6 +29,7 @@ static const struct {
     {"gpu_user_annotation", CATEGORY_IGNORED},
     {"cuda_event", CATEGORY_IGNORED},
     {"overhead", CATEGORY_OVERHEAD},
+    {"cuda_profiler_range", CATEGORY_COUNTERS},
     {"trace", CATEGORY_IGNORED},
 };
 
@@ -129,6 +131,9 @@ static enum category classify(struct batch *batch, const struct event *event) {
     enum category category = phase == 'X' ? *known - 1 : CATEGORY_UNKNOWN;
     if (category == CATEGORY_UNKNOWN && batch->tally.unknown++ == 0)
         batch->unknown_category = id;
+    if (UNLIKELY(category == CATEGORY_UNKNOWN) && (phase == 'X' || (phase | 0x20) == 'b'))
+        batch->tally.like_gpu_work += event->present & (BIT(STREAM) | BIT(QUEUE) | BIT(GRID)) ||
+                                      sounds_like_gpu_work(pool_string(&batch->keys, id));
     return category;
 }
 
@@ -175,6 +180,11 @@ static bool fill_record(struct batch *batch, const struct event *event, struct r
         record->detail =
             pack(batch, event, STREAM_FIELDS | BIT(NAME) | BIT(SYNC_KIND) | BIT(WAIT_STREAM),
                  SYNC_PURPOSE);
+        return true;
+    case CATEGORY_COUNTERS:
+        record->place = pack(batch, event, STREAM_FIELDS, STREAM_PURPOSE);
+        event_other_arguments(event, &batch->scratch);
+        record->detail = intern(batch, text_string(&batch->scratch), batch->scratch.length);
         return true;
     case CATEGORY_OVERHEAD:
         return batch->parts & PART_SYNCS;

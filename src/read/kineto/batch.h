@@ -18,7 +18,8 @@ enum category {
     CATEGORY_SYNC,
     CATEGORY_OVERHEAD,
     CATEGORY_MEMORY,
-    CATEGORY_LABEL, // a thread's or a process's name
+    CATEGORY_COUNTERS, // of one launch, from CUPTI's range profiler
+    CATEGORY_LABEL,    // a thread's or a process's name
     CATEGORY_COUNT,
 };
 
@@ -49,7 +50,7 @@ struct record {
 };
 
 struct tally {
-    int64_t mended, lost, unknown;
+    int64_t mended, lost, unknown, like_gpu_work; // the last are among the unknown ones
     int64_t untimed[CATEGORY_COUNT];
     int64_t at_zero[CATEGORY_COUNT]; // with no length either; untimed unless the clock starts there
     int64_t first_start;             // of all other events, read or not

@@ -1,5 +1,7 @@
 #include "read/kineto/builder.h"
 
+#include "read/range_counters.h"
+
 #include "base/map.h"
 
 void builder_start(struct builder *builder, struct profile *profile) {
@@ -150,10 +152,19 @@ static void add_allocation(struct builder *builder, struct batch *batch,
     allocations->total_reserved[row] = record->reserved;
 }
 
+static void add_counters(struct builder *builder, struct batch *batch,
+                         const struct record *record) {
+    row_id stream = PLACE_OF(record).row;
+    add_range_counters(builder->profile, NAME_OF(record).name,
+                       builder->profile->streams.device[stream],
+                       pool_string(&batch->keys, record->detail));
+}
+
 static void add_tally(struct tally *sum, const struct tally *more) {
     sum->mended += more->mended;
     sum->lost += more->lost;
     sum->unknown += more->unknown;
+    sum->like_gpu_work += more->like_gpu_work;
     sum->first_start = min_i64(sum->first_start, more->first_start);
     for (int category = 0; category < CATEGORY_COUNT; category++) {
         sum->untimed[category] += more->untimed[category];
@@ -180,6 +191,8 @@ void builder_take(void *context, struct batch *batch) {
             add_overhead(builder, batch, record);
         else if (record->category == CATEGORY_MEMORY)
             add_allocation(builder, batch, record);
+        else if (record->category == CATEGORY_COUNTERS)
+            add_counters(builder, batch, record);
         else
             DETAIL_OF(record);
         if (UNLIKELY(record->arguments))

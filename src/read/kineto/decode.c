@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/number.h"
 #include "read/kineto/builder.h"
+#include "read/spellings.h"
 
 // Windows builds escape nothing, so "lib\torch\nn\x.py(4): f" can be valid JSON by accident.
 static bool is_windows_frame(struct json_span span) {
@@ -93,15 +94,7 @@ static int64_t stream_number(struct builder *builder, const struct event *event)
 
 // From [4,2,1], or from Intel's "{ 4, 2, 1 }".
 static void decode_dimensions(const char *text, int64_t *x, int64_t *y, int64_t *z) {
-    int64_t *sizes[] = {x, y, z};
-    const char *end = text + strlen(text);
-    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        text += strcspn(text, "0123456789");
-        if (!*text && i > 0)
-            *sizes[i] = 1;
-        else if (!(text = parse_scaled(text, end, 0, sizes[i])))
-            return;
-    }
+    read_dimensions(text, text + strlen(text), x, y, z);
 }
 
 static int64_t amount(const struct event *event, enum field field) {
@@ -196,26 +189,13 @@ static void decode_label(struct builder *builder, const struct event *event) {
                                 field_string(builder, event, FIELD_LABEL)});
 }
 
-static enum direction direction_of(const char *name) {
-    static const char *const spellings[][6] = {
-        [COPY_HTOD] = {"HtoD", "HtoA", "H2D", "M2D", "HostToDevice"},
-        [COPY_DTOH] = {"DtoH", "AtoH", "D2H", "D2M", "DeviceToHost"},
-        [COPY_DTOD] = {"DtoD", "DtoA", "AtoD", "D2D", "DeviceToDevice"},
-        [COPY_HTOH] = {"HtoH", "H2H", "M2M", "HostToHost"},
-        [COPY_PTOP] = {"PtoP", "P2P"}};
-    for (size_t i = COPY_HTOD; i < COUNT_OF(spellings); i++)
-        if (holds_any(name, spellings[i]))
-            return (enum direction)i;
-    return COPY_OTHER;
-}
-
 static struct meaning decode_name(struct builder *builder, struct json_span span,
                                   enum category category) {
     static const char module[] = "nn.Module: ";
     const char *name = span_text(builder, span);
     struct meaning meaning = {0};
     if (category == CATEGORY_COPY) {
-        meaning.kind = direction_of(name);
+        meaning.kind = direction_in_name(name);
         meaning.host_memory = strstr(name, "Pageable")  ? HOST_MEMORY_PAGEABLE
                               : strstr(name, "Pinned")  ? HOST_MEMORY_PINNED
                               : strstr(name, "Faulted") ? HOST_MEMORY_FAULTED

@@ -123,7 +123,13 @@ static void count_losses(const struct builder *builder) {
                  "%s %s of invalid JSON could not be mended, and %s skipped",
                  show_count(tally->lost).text, plural(tally->lost, "stretch", "stretches"),
                  plural(tally->lost, "was", "were"));
+    profile_loss(profile, LOSS_DAMAGE, 0, "unread_gpu_work", tally->like_gpu_work,
+                 "%s %s like GPU work, but in a form that gpuscope does not read, so time shown as "
+                 "idle may have been busy",
+                 show_count(tally->like_gpu_work).text,
+                 plural(tally->like_gpu_work, "event looks", "events look"));
     count_untimed(builder, CATEGORY_KERNEL, CATEGORY_GRAPH, 0);
+    count_untimed(builder, CATEGORY_COUNTERS, CATEGORY_COUNTERS, PART_COUNTERS);
     count_untimed(builder, CATEGORY_CALL, CATEGORY_CALL, PART_CALLS);
     count_untimed(builder, CATEGORY_OPERATOR, CATEGORY_PYTHON, PART_RANGES);
     count_untimed(builder, CATEGORY_SYNC, CATEGORY_SYNC, PART_SYNCS);

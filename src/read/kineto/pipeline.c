@@ -91,8 +91,6 @@ static void read_piece(struct pipeline *pipeline, struct slot *slot) {
     slot->offset = array->offset;
     slot->is_final = pipeline->all_read;
     array->offset += cut;
-    if (array->options->progress)
-        array->options->progress(array->input->path, stream_progress(array->input->stream));
 }
 
 static void add_to_tail(struct text *tail, const char *bytes, size_t length) {

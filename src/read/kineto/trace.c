@@ -1,8 +1,10 @@
 // PyTorch (Kineto) traces: a JSON object with an array of events, or that array alone.
 #include "base/number.h"
+#include "read/dialects.h"
 #include "read/kineto/builder.h"
 #include "read/kineto/header.h"
 #include "read/kineto/pipeline.h"
+#include "read/range_counters.h"
 
 enum { HEAD_STEP = 64 << 10, LONGEST_HEAD = JSON_LONGEST_STRING + (8 << 20) };
 
@@ -21,6 +23,8 @@ static bool is_bare_array(const char *text) {
 }
 
 static bool recognize(struct input *input) {
+    if (unread_dialect(input))
+        return false;
     if (is_bare_array(input->head))
         return input_mentions(input, "\"ph\"");
     if (*json_skip_space(input->head) != '{')
@@ -103,8 +107,16 @@ static bool read_trace(struct input *input, const struct read_options *options,
     text_append(&array.ahead, head.bytes + head_length, head.length - head_length);
     text_truncate(&head, head_length);
     bool done = read_event_array(&array, error);
+    if (done && builder.tally.unknown > 0 && builder.tally.first_start == INT64_MAX &&
+        profile->work.count == 0 &&
+        !find_member(head.bytes, head.bytes + head.length, "schemaVersion"))
+        done = error_set(
+            error,
+            "this is a Chrome trace in a dialect that gpuscope does not read: none of its "
+            "%s events has one of PyTorch's categories; give the recorder's own file",
+            show_count(builder.tally.unknown).text);
     if (done) {
-        profile->sources.timing[0] = TIMING_TIMELINE;
+        profile->sources.timing[0] = has_only_counters(profile) ? TIMING_NONE : TIMING_TIMELINE;
         builder_finish(&builder);
         read_surroundings(&head, &array, is_bare, profile);
     }

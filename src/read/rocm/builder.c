@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "read/annotation.h"
+#include "read/spellings.h"
 
 struct rocm_builder rocm_builder_start(struct profile *profile, unsigned parts) {
     return (struct rocm_builder){profile,
@@ -97,13 +98,8 @@ row_id rocm_add_kernel(struct rocm_builder *builder, struct interval when, strin
 }
 
 static enum direction direction_of(const char *text, int64_t source, int64_t destination) {
-    if (strcasestr(text, "HOST_TO_DEVICE"))
-        return COPY_HTOD;
-    if (strcasestr(text, "DEVICE_TO_HOST"))
-        return COPY_DTOH;
-    if (strcasestr(text, "DEVICE_TO_DEVICE"))
-        return source == destination ? COPY_DTOD : COPY_PTOP;
-    return strcasestr(text, "HOST_TO_HOST") ? COPY_HTOH : COPY_OTHER;
+    enum direction named = direction_in_name(text);
+    return named == COPY_DTOD && source != destination ? COPY_PTOP : named;
 }
 
 void rocm_add_copy(struct rocm_builder *builder, struct interval when, const char *direction,
@@ -119,9 +115,7 @@ void rocm_add_copy(struct rocm_builder *builder, struct interval when, const cha
     profile->work.kind[row] = WORK_COPY;
     profile->work.direction[row] = kind;
     profile->work.bytes[row] = if_not_negative(bytes);
-    char name[sizeof "Memcpy other"] = "Memcpy ";
-    strncat(name, transfer_kind_name(profile, row), sizeof name - sizeof "Memcpy ");
-    profile->work.name[row] = profile_string(profile, name);
+    profile->work.name[row] = transfer_name(profile, row);
 }
 
 enum host_event rocm_host_event_of(const char *domain) {
