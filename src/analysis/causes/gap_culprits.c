@@ -3,7 +3,7 @@
 
 #include "analysis/aggregate/event_cells.h"
 #include "analysis/causes/gaps.h"
-#include "link/host_activity.h"
+#include "link/os_activity.h"
 #include "link/seek.h"
 #include "link/steps.h"
 
@@ -68,6 +68,13 @@ static struct culprit blame_thread(struct blamer *blamer, row_id near, int64_t f
         if (is_telling)
             break;
     }
+    if (found == NO_ROW) {
+        found = innermost_of_kind(profile, outer_place(profile, place), RANGE_REGION);
+        bool fits = found != NO_ROW && profile->threads.is_process_wide[ranges->thread[found]] &&
+                    covers_half(ranges->start[found], ranges->end[found], from, to) &&
+                    !is_step_range(profile, found);
+        found = fits ? found : NO_ROW;
+    }
     blamer->place = range_place(profile, found);
     // An operator or a frame says more than the function that it happened to be in.
     bool is_vague = found == NO_ROW || ranges->kind[found] == RANGE_REGION;
@@ -111,6 +118,8 @@ struct culprit gap_culprit(struct blamer *blamer, const struct gap *gap, enum ga
         return (struct culprit){cause, CULPRIT_WORK,
                                 is_local ? work_label_id(profile, gap->awaited) : NO_STRING};
     }
+    if (cause == GAP_PROFILER)
+        return (struct culprit){cause, CULPRIT_OVERHEAD, profile->overheads.name[gap->awaited]};
     if (cause != GAP_LATENCY)
         return (struct culprit){cause, CULPRIT_NONE};
     if (launch == profile->work.call[gap->before] &&
@@ -184,8 +193,8 @@ void add_culprit(struct text *out, const struct profile *profile, struct culprit
 }
 
 const char *culprit_kind_name(enum culprit_kind kind) {
-    static const char *const names[] = {NULL,     "call",     "operator", "module", "frame",
-                                        "region", "untraced", "work",     "launch", "queue",
-                                        "graph",  "os_call",  "function"};
+    static const char *const names[] = {NULL,     "call",     "operator", "module",  "frame",
+                                        "region", "untraced", "work",     "launch",  "queue",
+                                        "graph",  "overhead", "os_call",  "function"};
     return names[kind];
 }
