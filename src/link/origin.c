@@ -91,6 +91,11 @@ static const char *user_frame_in(struct origins *origins, string_id id) {
     return *known ? *known : (*known = "");
 }
 
+const char *stack_source(struct origins *origins, string_id stack) {
+    const char *frame = stack ? user_frame_in(origins, stack) : "";
+    return *frame ? frame : NULL;
+}
+
 const char *origin_source(struct origins *origins, struct place place) {
     const struct profile *profile = origins->profile;
     const struct ranges *ranges = &profile->ranges;
@@ -100,8 +105,8 @@ const char *origin_source(struct origins *origins, struct place place) {
             frames = ranges->name[range];
         else if (ranges->inputs[range] != NO_ROW)
             frames = profile->inputs.stack[ranges->inputs[range]];
-        const char *frame = frames ? user_frame_in(origins, frames) : "";
-        if (*frame)
+        const char *frame = stack_source(origins, frames);
+        if (frame)
             return frame;
     }
     return NULL;

@@ -89,6 +89,8 @@ struct origins {
 // The innermost frame outside the framework, such as "model.py(41): forward", or NULL.
 // Lives as long as `origins`.
 const char *origin_source(struct origins *origins, struct place place);
+// The same of a stack, which may be NO_STRING.
+const char *stack_source(struct origins *origins, string_id stack);
 // The open ranges of one kind, outermost first and joined by '/', or NULL.
 // Valid until the next call.
 const char *origin_path(struct origins *origins, struct place place, enum range_kind kind);

@@ -240,7 +240,8 @@ enum call_kind {
     INT(address)                                                                                   \
     INT(bytes)                /* negative when freed */                                            \
     INT(total_allocated)      /* the allocator's own figures afterwards */                         \
-        TEXT(stack)               /* frames joined by ';', innermost first, where it has its own */    \
+    TEXT(stack)               /* frames joined by ';', innermost first, where it has its own, */   \
+    TEXT(op)                  /* and the operator that those tell */                               \
     INT(total_reserved)                                                                               \
     INT(correlation)          /* where the thread is only known through the call */                \
     LINK(range, ranges)       /* derived: the innermost one open then */

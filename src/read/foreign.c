@@ -23,42 +23,15 @@ static const struct {
     {MAGIC("SQLite format 3"), "this SQLite database is not a capture that gpuscope knows"},
 };
 
-// Whether the head is a run of protobuf messages in field 1, which is how both XPlane's planes and
-// Perfetto's packets are stored.
-static bool repeats_first_field(const struct input *input) {
-    const uint8_t *bytes = (const uint8_t *)input->head;
-    size_t at = 0, count = 0;
-    for (; at < input->head_length && bytes[at] == '\n'; count++) {
-        size_t length = 0;
-        for (int shift = 0; ++at < input->head_length && shift < 35; shift += 7) {
-            length |= (size_t)(bytes[at] & 0x7F) << shift;
-            if (bytes[at] < 0x80)
-                break;
-        }
-        at += 1 + length;
-    }
-    return at == input->head_length || (at > input->head_length && count > 1);
-}
-
 static const char *describe_other_profiler(struct input *input) {
     static const char *const rocprof_headings[] = {"Start_Timestamp", "Kernel_Name", "BeginNs",
                                                    NULL};
-    enum { PLANE_NAME_WITHIN = 40 };
-    size_t start = *input->head == '\n' ? min_size(input->head_length, PLANE_NAME_WITHIN) : 0;
-    if (input_has_table(input, "rocpd_op"))
-        return "this is an rpd file (rocmProfileData), which gpuscope does not read; record with "
-               "`rocprofv3 --runtime-trace`";
-    if (memmem(input->head, start, "/device:", 8) || memmem(input->head, start, "/host:", 6) ||
-        plain_name_ends_with(input->path, ".xplane.pb"))
-        return "this is an XPlane profile (JAX, TensorFlow), which gpuscope does not read; record "
-               "with nsys or rocprofv3";
-    if (repeats_first_field(input) || plain_name_ends_with(input->path, ".pftrace") ||
-        plain_name_ends_with(input->path, ".perfetto-trace"))
-        return "this is a Perfetto trace, which gpuscope does not read; give rocprofv3's rocpd or "
-               "CSV output, or PyTorch's JSON trace";
-    if (input_mentions(input, "\"rocprofiler-sdk-tool\""))
-        return "this is rocprofv3's JSON output, which gpuscope does not read; record with "
-               "`--output-format rocpd` or `csv`";
+    if (input_mentions(input, "Time (%)") && input_mentions(input, "StdDev"))
+        return "this is a report of `nsys stats`, but no CSV of GPU work; give the .nsys-rep, or "
+               "the output of `nsys stats --format csv -r cuda_gpu_trace` or `cuda_gpu_kern_sum`";
+    if (input_mentions(input, "=== API Timing"))
+        return "this is unitrace's timing of the host alone; record with `unitrace "
+               "--device-timeline` or `--device-timing`";
     const char *first_line_end = input->head + strcspn(input->head, "\r\n");
     for (const char *const *heading = rocprof_headings; *heading; heading++)
         if (memmem(input->head, (size_t)(first_line_end - input->head), *heading, strlen(*heading)))

@@ -2,6 +2,7 @@
 
 #include "analysis/aggregate/aggregate.h"
 #include "analysis/aggregate/event_cells.h"
+#include "analysis/timeline/fragmentation.h"
 #include "analysis/timeline/memory_ledger.h"
 #include "base/number.h"
 #include "base/sort.h"
@@ -18,7 +19,7 @@ struct pool_view {
     bool peaks_at_start;
 };
 
-// Nobody holds what was allocated before the capture began.
+// Only a snapshot can tell who holds what was allocated before the capture began.
 GROUP(owner, KEY(struct caller, caller), NUMBERS(view, is_inherited), SUMS(bytes, blocks));
 GROUP(cycle, NUMBERS(view, size, op), KEPT(struct tally, lifetime), SUMS(bytes));
 
@@ -59,6 +60,10 @@ static row_id op_of(struct audit *audit, row_id event) {
 }
 
 static struct caller caller_of(struct audit *audit, row_id event) {
+    const struct allocations *events = audit->events;
+    if (events->stack[event] || events->op[event])
+        return (struct caller){events->op[event],
+                               .source = stack_source(&audit->origins, events->stack[event])};
     return caller_at(&audit->origins, place_of(audit, event), op_of(audit, event));
 }
 
@@ -140,6 +145,8 @@ static void list_pools(const struct audit *audit, struct result *result) {
             add_to(&unfreed, audit->ledger.freed[*event] == NO_ROW ? bytes : 0);
             reserved = max_i64(reserved, events->total_reserved[*event]);
         }
+        if (view->events.count == view->pool->events.count)
+            reserved = max_i64(reserved, most_reserved(audit->origins.profile, view->pool->device));
         table_pool(table, audit, (size_t)(view - audit->views.items));
         table_int(table, peak_of(audit, view));
         table_int(table, events->time[view->peak] - view->pool->origin);
@@ -221,6 +228,21 @@ static void add_block(struct audit *audit, struct aggregate *owners, size_t view
     owner->blocks++;
 }
 
+// Returns their size.
+static int64_t add_older_blocks(struct audit *audit, struct aggregate *owners, size_t view) {
+    const struct held_blocks *blocks = &audit->origins.profile->held_blocks;
+    int64_t total = 0;
+    for (row_id row = 0; row < blocks->count; row++) {
+        if (blocks->device[row] != audit->views.items[view].pool->device || blocks->bytes[row] < 0)
+            continue;
+        struct caller caller = {blocks->op[row],
+                                .source = stack_source(&audit->origins, blocks->stack[row])};
+        add_to(&group_at(owners, owner, caller, view, true)->bytes, blocks->bytes[row]);
+        add_to(&total, blocks->bytes[row]);
+    }
+    return total;
+}
+
 static void list_owners(const struct audit *audit, struct aggregate *aggregate,
                         struct table *table) {
     table->text_limit = TEXT_ROWS;
@@ -251,7 +273,7 @@ static void list_holders(struct audit *audit, struct result *result) {
     const row_id *freed = audit->ledger.freed;
     for (size_t i = 0; i < audit->views.count; i++) {
         const struct pool_view *view = &audit->views.items[i];
-        int64_t held = 0;
+        int64_t held = add_older_blocks(audit, &holders, i);
         row_id after_peak = view->peak + !view->peaks_at_start;
         VEC_EACH(event, &view->pool->events) {
             if (*event >= after_peak || freed[*event] < after_peak)
@@ -260,7 +282,7 @@ static void list_holders(struct audit *audit, struct result *result) {
             add_to(&held, bytes[*event]);
         }
         if (held < peak_of(audit, view))
-            group_at(&holders, owner, .view = i, true, peak_of(audit, view) - held);
+            group_at(&holders, owner, .view = i, true)->bytes += peak_of(audit, view) - held;
         VEC_EACH(event, &view->events) {
             if (freed[*event] != NO_ROW)
                 continue;
@@ -328,7 +350,8 @@ static void list_churn(struct audit *audit, struct result *result) {
                 continue;
             row_id op = op_of(audit, *event);
             struct cycle *cycle = group_at(&cycles, cycle, i, audit->events->bytes[*event],
-                                           op == NO_ROW ? NO_STRING : profile->ranges.name[op]);
+                                           op == NO_ROW ? audit->events->op[*event]
+                                                        : profile->ranges.name[op]);
             tally_add(&cycle->lifetime, lifetime(audit, *event), *event);
             add_to(&cycle->bytes, cycle->size);
         }
@@ -361,7 +384,8 @@ static void note_limits(const struct audit *audit, bool of_host, struct result *
     if (!has_asked)
         result_note(result,
                     "This capture holds no events of %s memory. Record them with torch.profiler's "
-                    "profile_memory=True, `nsys profile --cuda-memory-usage=true` or "
+                    "profile_memory=True, torch.cuda.memory._dump_snapshot(), "
+                    "`nsys profile --cuda-memory-usage=true` or "
                     "`rocprofv3 --memory-allocation-trace`.",
                     of_host ? "host" : "GPU");
     else if (audit->views.count == 0)
@@ -391,6 +415,9 @@ void analyze_memory(const struct selection *selection, bool of_host, struct resu
     list_pools(&audit, result);
     list_history(&audit, result);
     list_holders(&audit, result);
+    VEC_EACH(view, &audit.views)
+        list_fragmentation(profile, &audit.ledger, view->pool,
+                           audit.events->time[view->peak] - view->peaks_at_start, result);
     list_largest(&audit, result);
     list_churn(&audit, result);
     note_limits(&audit, of_host, result);

@@ -61,7 +61,9 @@ bool nsys_read_database(sqlite3 *database, const struct read_options *options,
                  {PART_SYNCS, nsys_read_overheads},
                  {PART_MEMORY, nsys_read_memory},
                  {PART_SERIES, nsys_read_series},
-                 {PART_STACKS, nsys_read_stacks}};
+                 {PART_STACKS, nsys_read_stacks},
+                 {PART_STACKS, nsys_read_os_activity},
+                 {0, nsys_count_unread}};
     struct nsys_reader reader = {database,         profile,        {.profile = profile},
                                  options->threads, options->parts, .last_stream.row = NO_ROW};
     profile->sources.timing[0] = TIMING_TIMELINE;

@@ -47,5 +47,8 @@ bool nsys_read_ranges(struct nsys_reader *reader, struct error *error);
 bool nsys_read_overheads(struct nsys_reader *reader, struct error *error);
 bool nsys_read_series(struct nsys_reader *reader, struct error *error);
 bool nsys_read_stacks(struct nsys_reader *reader, struct error *error);
+// After the stacks, which it puts in order.
+bool nsys_read_os_activity(struct nsys_reader *reader, struct error *error);
+bool nsys_count_unread(struct nsys_reader *reader, struct error *error);
 // Names and limits for the processes, threads and devices that events have mentioned.
 bool nsys_read_metadata(struct nsys_reader *reader, struct error *error);
