@@ -32,7 +32,10 @@ void kernel_whole_name(struct text *out, const char *recorded) {
     bool worked = starts_with(name, "_Z") && length <= LONGEST_MANGLED &&
                   cplus_demangle_v3_callback(name, options, collect_demangled, &demangled) &&
                   demangled.length < LONGEST_DEMANGLED;
-    text_add(out, worked ? text_string(&demangled) : name);
+    // A SYCL kernel is named after a type.
+    static const char of_type[] = "typeinfo name for ";
+    size_t skipped = starts_with(text_string(&demangled), of_type) ? strlen(of_type) : 0;
+    text_add(out, worked ? text_string(&demangled) + skipped : name);
 }
 
 static bool is_word_character(char character) {

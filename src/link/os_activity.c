@@ -1,4 +1,4 @@
-#include "link/host_activity.h"
+#include "link/os_activity.h"
 
 #include "link/seek.h"
 

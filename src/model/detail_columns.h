@@ -33,7 +33,7 @@
 // Memory that an allocator handed out before the capture began, and that was never given back.
 #define HELD_BLOCK_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                            \
     LINK(device, devices) INT(address) INT(bytes)                                                  \
-    TEXT(stack)               /* frames joined by ';', innermost first */
+    TEXT(stack) TEXT(op)      /* as in `allocations` */
 
 // What a caching allocator took from the driver. A row with no time is a segment that it had at
 // the end; the others are changes, from which earlier states follow. Those are ordered by time.
@@ -53,8 +53,8 @@
     SET(sampled_series, SERIES_COLUMNS)                                                            \
     SET(series_samples, SERIES_SAMPLE_COLUMNS)                                                     \
     SET(stack_samples, STACK_SAMPLE_COLUMNS)                                                       \
-        SET(os_calls, OS_CALL_COLUMNS)                                                                 \
-    SET(work_spreads, WORK_SPREAD_COLUMNS)                                                      \
+    SET(os_calls, OS_CALL_COLUMNS)                                                                 \
+    SET(work_spreads, WORK_SPREAD_COLUMNS)                                                         \
     SET(held_blocks, HELD_BLOCK_COLUMNS)                                                           \
     SET(segments, SEGMENT_COLUMNS)                                                                 \
     SET(graph_nodes, GRAPH_NODE_COLUMNS)

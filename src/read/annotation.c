@@ -41,6 +41,13 @@ static row_id inputs_with_sizes(struct profile *profile, struct map *known, cons
 void name_annotation(struct profile *profile, row_id row, const char *text,
                      struct map *known_inputs) {
     struct ranges *ranges = &profile->ranges;
+    const char *hlo_op = starts_with(text, "Thunk:#") ? strstr(text, "hlo_op=") : NULL;
+    if (hlo_op) { // XLA writes "Thunk:#name=jit(f)/mul,hlo_op=fusion.3#"
+        hlo_op += strlen("hlo_op=");
+        ranges->kind[row] = RANGE_OPERATOR;
+        ranges->name[row] = profile_bytes(profile, hlo_op, strcspn(hlo_op, ",#"));
+        return;
+    }
     struct operator_suffix suffix = find_suffix(text);
     ranges->kind[row] = suffix.start ? RANGE_OPERATOR : RANGE_REGION;
     ranges->name[row] =

@@ -1,4 +1,4 @@
-// The text of an NVTX or ROCTx range, in which PyTorch marks its operators.
+// The text of an NVTX or ROCTx range, in which PyTorch and XLA mark their operators.
 #pragma once
 
 #include "base/map.h"

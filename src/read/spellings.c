@@ -6,14 +6,15 @@
 
 // A is a CUDA array, and M is Level Zero's pageable host memory.
 enum direction direction_in_name(const char *name) {
-    static const char *const spellings[][8] = {
+    static const char *const spellings[][10] = {
         [COPY_HTOD] = {"HOST_TO_DEVICE", "HtoD", "HtoA", "H2D", "M2D", "HostToDevice",
-                       "Host-to-Device"},
+                       "Host-to-Device", "Host-to-Array", "clEnqueueWrite"},
         [COPY_DTOH] = {"DEVICE_TO_HOST", "DtoH", "AtoH", "D2H", "D2M", "DeviceToHost",
-                       "Device-to-Host"},
+                       "Device-to-Host", "Array-to-Host", "clEnqueueRead"},
         [COPY_DTOD] = {"DEVICE_TO_DEVICE", "DtoD", "DtoA", "AtoD", "D2D", "DeviceToDevice",
-                       "Device-to-Device"},
-        [COPY_HTOH] = {"HOST_TO_HOST", "HtoH", "H2H", "M2M", "HostToHost", "Host-to-Host"},
+                       "-to-Device", "-to-Array", "clEnqueueCopy"},
+        [COPY_HTOH] = {"HOST_TO_HOST", "HtoH", "H2H", "M2M", "H2M", "M2H", "HostToHost",
+                       "Host-to-Host"},
         [COPY_PTOP] = {"PtoP", "P2P", "Peer-to-Peer"}};
     for (size_t i = COPY_HTOD; i < COUNT_OF(spellings); i++)
         if (holds_any(name, spellings[i]))
@@ -30,6 +31,7 @@ enum work_kind work_kind_of_name(const char *name) {
                     {"[CUDA memset", WORK_MEMSET},
                     {"MemcpyOther", WORK_COPY},
                     {"CudaGraphExec:", WORK_GRAPH},
+                    {"Graph exec", WORK_GRAPH},
                     {"zeCommandListAppendMemoryCopy", WORK_COPY},
                     {"zeCommandListAppendImageCopy", WORK_COPY},
                     {"zeCommandListAppendMemoryFill", WORK_MEMSET},
@@ -52,6 +54,25 @@ enum work_kind work_kind_of_name(const char *name) {
         return WORK_MEMSET;
     bool is_copy = starts_with(name, "Memcpy") || starts_with(name, "Copy");
     return is_copy && direction_in_name(name) != COPY_OTHER ? WORK_COPY : WORK_KERNEL;
+}
+
+struct work_meaning {
+    uint8_t is_known, kind, direction;
+};
+
+void name_work(struct profile *profile, struct work_names *known, row_id work, string_id name) {
+    while (UNLIKELY(name >= known->meanings.count))
+        vec_push(&known->meanings, (struct work_meaning){0});
+    struct work_meaning *meaning = &known->meanings.items[name];
+    if (UNLIKELY(!meaning->is_known)) {
+        const char *text = text_of(profile, name) ?: "";
+        enum work_kind kind = work_kind_of_name(text);
+        *meaning = (struct work_meaning){true, kind,
+                                         kind == WORK_COPY ? direction_in_name(text) : COPY_OTHER};
+    }
+    profile->work.name[work] = name;
+    profile->work.kind[work] = meaning->kind;
+    profile->work.direction[work] = meaning->direction;
 }
 
 string_id transfer_name(struct profile *profile, row_id work) {

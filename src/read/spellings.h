@@ -9,6 +9,18 @@ enum direction direction_in_name(const char *name);
 // Where only its name tells a transfer from a kernel. WORK_KERNEL for any other name.
 enum work_kind work_kind_of_name(const char *name);
 
+// What names have turned out to mean. A zeroed one is empty.
+struct work_names {
+    VEC(struct work_meaning) meanings; // by string id
+};
+
+// Gives a row of work its name, and the kind and direction that the name tells.
+void name_work(struct profile *profile, struct work_names *known, row_id work, string_id name);
+
+static inline void work_names_free(struct work_names *known) {
+    vec_free(&known->meanings);
+}
+
 // "Memcpy HtoD" or "Memset", for a row of work whose kind and direction are set.
 string_id transfer_name(struct profile *profile, row_id work);
 

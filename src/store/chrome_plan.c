@@ -34,6 +34,43 @@ static void choose_host_events(struct chrome_plan *plan, const struct selection 
     }
 }
 
+static int compare_cuts(const void *left, const void *right) {
+    const struct frame_cut *a = left, *b = right;
+    return compare_i64(a->frame, b->frame) ?: compare_i64(a->time, b->time);
+}
+
+static bool is_frame(const struct ranges *ranges, row_id row) {
+    return ranges->kind[row] == RANGE_FRAME || ranges->kind[row] == RANGE_MODULE;
+}
+
+// Only the ranges that cross an end of this one are visited.
+static void cut_frames_at(struct chrome_plan *plan, const struct profile *profile, row_id range, row_id *hint) {
+    const struct ranges *ranges = &profile->ranges;
+    int64_t start = ranges->start[range], end = ranges->end[range];
+    struct place before = {open_range_from(profile, ranges->below[range], start), .time = start};
+    FOR_EACH_OPEN_RANGE(row, profile, before) {
+        if (ranges->end[row] >= end)
+            break;
+        if (is_frame(ranges, row))
+            vec_push(&plan->cuts, (struct frame_cut){row, start});
+    }
+    struct place after = place_at(profile, ranges->thread[range], end, hint);
+    FOR_EACH_OPEN_RANGE(row, profile, after) {
+        if (ranges->start[row] <= start)
+            break;
+        if (is_frame(ranges, row) && ranges->start[row] < end)
+            vec_push(&plan->cuts, (struct frame_cut){row, end});
+    }
+}
+
+static void cut_frames(struct chrome_plan *plan, const struct profile *profile) {
+    row_id hint = 0;
+    for (row_id row = 0; row < profile->ranges.count; row++)
+        if (plan->has_range[row] && !is_frame(&profile->ranges, row))
+            cut_frames_at(plan, profile, row, &hint);
+    vec_sort(&plan->cuts, compare_cuts);
+}
+
 static int64_t start_date(const struct sources *sources, row_id source) {
     int64_t base = sources->base_time[source];
     return base >= 0 && base < LATEST_TIME ? base + sources->first_event[source] : UNKNOWN;
@@ -164,6 +201,7 @@ void chrome_plan_make(struct chrome_plan *plan, const struct selection *selectio
                                  .number = NEW(int64_t, profile->devices.count),
                                  .lane_of = NEW(uint32_t, selection->work.count)};
     choose_host_events(plan, selection);
+    cut_frames(plan, profile);
     choose_clock(plan, &profile->sources);
     number_threads(plan, profile);
     number_devices(plan, selection);
@@ -180,5 +218,6 @@ void chrome_plan_free(struct chrome_plan *plan) {
     free(plan->tid);
     free(plan->number);
     free(plan->lane_of);
+    vec_free(&plan->cuts);
     vec_free(&plan->lanes);
 }

@@ -11,6 +11,13 @@ struct lane {
     int64_t tid, busy_until;
 };
 
+// A frame can start outside an annotation and end inside it, as that of `__enter__` does. Viewers
+// would drop one of the two, so the frame is cut there.
+struct frame_cut {
+    row_id frame;
+    int64_t time;
+};
+
 struct chrome_plan {
     bool *has_call, *has_range, *has_allocation, *has_thread; // by row
 
@@ -21,6 +28,8 @@ struct chrome_plan {
     int64_t *tid;    // by thread
     int64_t *number; // by device: distinct in the file; UNKNOWN for one that has no events here
     bool renumbers_devices;
+
+    VEC(struct frame_cut) cuts; // by frame, then time
 
     VEC(struct lane) lanes;
     uint32_t *lane_of; // by position in the selection

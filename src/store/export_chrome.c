@@ -1,6 +1,7 @@
 // Trace Event JSON with PyTorch's categories and arguments, which Perfetto, chrome://tracing and
 // our own reader all understand.
 #include "base/json_text.h"
+#include "base/number.h"
 #include "store/chrome_plan.h"
 #include "store/export.h"
 #include "store/trace_writer.h"
@@ -14,6 +15,8 @@ struct exporter {
     struct trace_writer writer;
     struct text name;
     int64_t first_time, last_time; // of the work, on the export's clock
+    int64_t largest_offset;        // of a device's clock
+    size_t next_cut;
 };
 
 static struct track thread_track(const struct exporter *job, row_id thread) {
@@ -159,7 +162,7 @@ static void add_collective(struct exporter *job, row_id row) {
     argument_string(&job->writer, "dtype", set->type[row]);
 }
 
-static void write_range(struct exporter *job, row_id row) {
+static void write_slice(struct exporter *job, row_id row, int64_t start, int64_t end) {
     static const char *const kinds[] = {[RANGE_OPERATOR] = SLICE("cpu_op"),
                                         [RANGE_MODULE] = SLICE("python_function"),
                                         [RANGE_FRAME] = SLICE("python_function"),
@@ -172,8 +175,8 @@ static void write_range(struct exporter *job, row_id row) {
                            ? quoted(job, "nn.Module: ", range_name(job->profile, row))
                            : quoted_string(writer, ranges->name[row]);
     event_begin(writer, kinds[ranges->kind[row]], name, thread_track(job, ranges->thread[row]),
-                host_time(job, ranges->thread[row], ranges->start[row]));
-    event_duration(writer, ranges->end[row] - ranges->start[row]);
+                host_time(job, ranges->thread[row], start));
+    event_duration(writer, end - start);
     argument_int(writer, "Sequence number", ranges->sequence[row]);
     row_id given = ranges->inputs[row];
     if (given != NO_ROW) {
@@ -185,6 +188,21 @@ static void write_range(struct exporter *job, row_id row) {
         add_collective(job, inputs->collective[given]);
     }
     event_end(writer);
+}
+
+// For rows in rising order.
+static void write_range(struct exporter *job, row_id row) {
+    int64_t start = job->profile->ranges.start[row];
+    for (; job->next_cut < job->plan.cuts.count; job->next_cut++) {
+        struct frame_cut cut = job->plan.cuts.items[job->next_cut];
+        if (cut.frame > row)
+            break;
+        if (cut.frame == row && cut.time > start) {
+            write_slice(job, row, start, cut.time);
+            start = cut.time;
+        }
+    }
+    write_slice(job, row, start, job->profile->ranges.end[row]);
 }
 
 // Recorded ids repeat between processes, so the export counts its own.
@@ -277,7 +295,10 @@ static void write_work(struct exporter *job, row_id row, const struct lane *lane
     row_id device = work_device(profile, row);
     struct track track = {device_pid(device), lane->tid};
     struct config config = config_as_launched(profile, row);
-    int64_t start = shifted(job, profile->devices.source[device], work->start[row]);
+    // Viewers drop an arrow that points back in time.
+    int64_t offset = max_i64(profile->devices.clock_offset[device], 0);
+    int64_t start = shifted(job, profile->devices.source[device], add_capped(work->start[row], offset));
+    job->largest_offset = max_i64(job->largest_offset, offset);
     job->first_time = min_i64(job->first_time, start);
     job->last_time = max_i64(job->last_time, add_capped(start, work_duration(profile, row)));
     event_begin(writer, kinds[work->kind[row]], work_name(job, row), track, start);
@@ -329,6 +350,9 @@ static void add_caveats(const struct exporter *job, struct result *result) {
     if (timing == TIMING_TOTALS)
         result_note(result, "The capture holds only totals, so a slice stands for all the launches "
                             "that its argument `launches` counts, and positions are not real.");
+    if (job->largest_offset > 0)
+        result_note(result, "GPU work is moved later by one offset per device, of up to %s, so that "
+                            "none starts before its launch call.", show_duration(job->largest_offset).text);
     if (job->plan.renumbers_devices)
         result_note(result, "Several ranks give their GPU the same number, so the argument "
                             "`device` counts through the file; the tracks show the recorded ones.");

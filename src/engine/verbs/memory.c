@@ -20,11 +20,12 @@ const struct verb memory_verb = {
     .description =
         "Follows allocations and frees on each device: the peak and who held it, what was not "
         "freed by the end of the capture, the largest blocks, and churn.\n"
-        "It needs torch.profiler's profile_memory=True, or nsys's --cuda-memory-usage=true.",
+        "It needs torch.profiler's profile_memory=True, nsys's --cuda-memory-usage=true, or a "
+        "memory snapshot of PyTorch, which also shows fragmentation.",
     .examples = "gpuscope memory trace.json.gz\n"
                 "gpuscope memory trace.json.gz --step 3 --table holders --limit 20",
     .options = options,
-    .flags = VERB_FILTERS | VERB_TIMELINE,
+    .flags = VERB_FILTERS,
     .parts = PARTS_ORIGIN | PART_MEMORY,
     .answer = answer,
 };

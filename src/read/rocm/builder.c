@@ -102,20 +102,21 @@ static enum direction direction_of(const char *text, int64_t source, int64_t des
     return named == COPY_DTOD && source != destination ? COPY_PTOP : named;
 }
 
-void rocm_add_copy(struct rocm_builder *builder, struct interval when, const char *direction,
-                   struct lane lane, int64_t destination, int64_t bytes) {
+row_id rocm_add_copy(struct rocm_builder *builder, struct interval when, const char *direction,
+                     struct lane lane, int64_t destination, int64_t bytes) {
     struct profile *profile = builder->profile;
     enum direction kind = direction_of(direction, lane.agent, destination);
     builder->host_copies += kind == COPY_HTOH;
     if (kind == COPY_HTOH || !rocm_is_timed(builder, when))
-        return;
+        return NO_ROW;
     if (kind == COPY_HTOD)
         lane.agent = destination;
     row_id row = add_work(builder, when, rocm_lane(builder, &lane));
-    profile->work.kind[row] = WORK_COPY;
+    profile->work.kind[row] = starts_with(direction, "Fill") ? WORK_MEMSET : WORK_COPY;
     profile->work.direction[row] = kind;
     profile->work.bytes[row] = if_not_negative(bytes);
     profile->work.name[row] = transfer_name(profile, row);
+    return row;
 }
 
 enum host_event rocm_host_event_of(const char *domain) {

@@ -1,4 +1,4 @@
-// ROCm's records into the model, whether they come from a rocpd database or from CSV files.
+// ROCm's records into the model, whichever of AMD's tools wrote them, and in whichever format.
 // Any number in a record may be UNKNOWN.
 #pragma once
 
@@ -68,9 +68,10 @@ bool rocm_is_timed(struct rocm_builder *builder, struct interval when);
 // Returns the row of work, or NO_ROW if it has no usable time.
 row_id rocm_add_kernel(struct rocm_builder *builder, struct interval when, string_id name,
                        row_id lane, row_id config);
-// `direction` is MEMORY_COPY_HOST_TO_DEVICE or the like. The lane's agent is the source.
-void rocm_add_copy(struct rocm_builder *builder, struct interval when, const char *direction,
-                   struct lane lane, int64_t destination, int64_t bytes);
+// `direction` is MEMORY_COPY_HOST_TO_DEVICE, FillBuffer or the like. The lane's agent is the
+// source. Returns the row of work, or NO_ROW.
+row_id rocm_add_copy(struct rocm_builder *builder, struct interval when, const char *direction,
+                     struct lane lane, int64_t destination, int64_t bytes);
 
 enum host_event { HOST_CALL, HOST_MARKER, HOST_OTHER };
 // From a domain such as HIP_RUNTIME_API or MARKER_CORE_RANGE_API.
