@@ -46,7 +46,7 @@ enum part {
     PART_GRAPH_NODES = 1 << 10,
     PARTS_HOST = PART_CALLS | PART_RANGES,
     PARTS_ORIGIN = PARTS_HOST | PART_INPUTS,
-    PARTS_USUAL = PART_ARGUMENTS - 1, // without those of detail_columns.h
+    PARTS_USUAL = (PART_ARGUMENTS - 1) | PART_STACKS,
     PARTS_ALL = (1 << 11) - 1,
 };
 

@@ -8,16 +8,39 @@ static const struct {
     enum set_id set;
     const char *column;
 } required[] = {
-    {SET_sources, "path"},          {SET_sources, "format"},     {SET_losses, "code"},
-    {SET_losses, "message"},        {SET_processes, "source"},   {SET_threads, "process"},
-    {SET_devices, "source"},        {SET_streams, "device"},     {SET_work, "stream"},
-    {SET_calls, "thread"},          {SET_ranges, "thread"},      {SET_overheads, "source"},
-    {SET_os_calls, "thread"},       {SET_work_spreads, "work"},  {SET_held_blocks, "device"},
-    {SET_segments, "device"},       {SET_measured, "source"},    {SET_measured_regions, "measured"},
-    {SET_counters, "measured"},     {SET_counters, "metric"},    {SET_counter_instances, "counter"},
-    {SET_rule_results, "measured"}, {SET_resources, "source"},   {SET_resources, "name"},
-    {SET_stage_samples, "name"},    {SET_launch_setups, "name"}, {SET_launch_samples, "work"},
-    {SET_launch_samples, "setup"},  {SET_telemetry, "source"},   {SET_telemetry, "gpu"},
+    {SET_sources, "path"},
+    {SET_sources, "format"},
+    {SET_losses, "code"},
+    {SET_losses, "message"},
+    {SET_processes, "source"},
+    {SET_threads, "process"},
+    {SET_devices, "source"},
+    {SET_streams, "device"},
+    {SET_work, "stream"},
+    {SET_calls, "thread"},
+    {SET_ranges, "thread"},
+    {SET_overheads, "source"},
+    {SET_os_calls, "thread"},
+    {SET_work_spreads, "work"},
+    {SET_held_blocks, "device"},
+    {SET_segments, "device"},
+    {SET_unrecorded, "device"},
+    {SET_files, "path"},
+    {SET_files, "role"},
+    {SET_measured, "source"},
+    {SET_measured_regions, "measured"},
+    {SET_counters, "measured"},
+    {SET_counters, "metric"},
+    {SET_counter_instances, "counter"},
+    {SET_rule_results, "measured"},
+    {SET_resources, "source"},
+    {SET_resources, "name"},
+    {SET_stage_samples, "name"},
+    {SET_launch_setups, "name"},
+    {SET_launch_samples, "work"},
+    {SET_launch_samples, "setup"},
+    {SET_telemetry, "source"},
+    {SET_telemetry, "gpu"},
 };
 
 static bool refuse_row(enum set_id set, row_id row, const char *fault, struct error *error) {
@@ -81,7 +104,10 @@ static bool check_work(const struct profile *profile, struct error *error) {
         if (offset != UNKNOWN && (offset < 0 || offset >= LATEST_TIME))
             return refuse_row(SET_devices, row, "has an impossible clock offset", error);
     }
-    return check_times(profile, SET_work, work->start, work->end, error) &&
+    const struct unrecorded *gaps = &profile->unrecorded;
+    return check_times(profile, SET_unrecorded, gaps->start, NULL, error) &&
+           check_times(profile, SET_unrecorded, gaps->end, NULL, error) &&
+           check_times(profile, SET_work, work->start, work->end, error) &&
            check_order(profile, SET_work, device, work->start, NULL, error);
 }
 

@@ -2,8 +2,10 @@
 
 #include "analysis/aggregate/event_cells.h"
 #include "base/number.h"
+#include "link/inside.h"
 #include "base/sort.h"
 #include "base/stats.h"
+#include "link/steps.h"
 #include "table/drawing.h"
 
 enum { TEXT_ROWS = 10, PAIR_ROWS = 5 };
@@ -19,10 +21,11 @@ static bool *match_work(const struct profile *profile, const char *pattern, stru
     bool names_range = memchr(names, true, pool_id_limit(&profile->strings));
     if (!names_range && !match_kernels(profile, pattern, kernels, error))
         return NULL;
+    OWNED struct chosen_ranges *chosen = choose_ranges(profile, kinds, names);
     bool *matched = NEW(bool, profile->work.count);
     for (row_id row = 0; row < profile->work.count; row++) {
         row_id kernel = profile->work.kernel[row];
-        matched[row] = names_range ? is_inside(profile, work_place(profile, row), kinds, names)
+        matched[row] = names_range ? is_inside(profile, work_place(profile, row), chosen)
                                    : kernel != NO_ROW && kernels[kernel];
     }
     return matched;
@@ -234,6 +237,22 @@ static void note_totals(const struct selection *selection, const struct gap_list
                             "own code could be named.");
 }
 
+// It lies outside the span, and so is no gap, but the user waits for it all the same.
+static void note_lead_in(const struct selection *selection, const struct gap_list *list,
+                         struct result *result) {
+    enum { NOTABLE_PART = 20 };
+    const struct profile *profile = selection->profile;
+    row_id step = selection->work.count ? profile->work.step[selection->work.items[0]] : NO_ROW;
+    if (step == NO_ROW || filter_is_set(selection->filter))
+        return;
+    int64_t lead = profile->work.start[selection->work.items[0]] - period_start(profile, step);
+    if (lead > list->span / NOTABLE_PART)
+        result_note(result,
+                    "Before that span, the first step spends %s on the host with no GPU work; `%s` "
+                    "names the code.",
+                    show_duration(lead).text, result_command(result, "critical-path", NULL, NULL));
+}
+
 // A narrow terminal has no room for the source column, and this line matters most.
 static void note_first_source(struct result *result) {
     const struct table *table = result_find_table(result, "culprits");
@@ -262,6 +281,7 @@ bool analyze_gaps(const struct selection *selection, struct gap_bounds bounds,
     list_pairs(profile, &list, result);
     result->main_table = "gaps";
     note_totals(selection, &list, result);
+    note_lead_in(selection, &list, result);
     note_first_source(result);
     return true;
 }

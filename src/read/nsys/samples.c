@@ -41,9 +41,10 @@ static bool read_frames(struct nsys_reader *reader, const struct map *samples,
     struct scan scan = NSYS_NUMBERS(reader, "SAMPLING_CALLCHAINS", columns);
     for (bool has_row = scan_next(&scan); has_row; text_truncate(&stack, 0)) {
         int64_t id = scan_int(&scan, 0);
-        for (; has_row && scan_int(&scan, 0) == id; has_row = scan_next(&scan))
-            text_format(&stack, "%s%s", stack.length ? ";" : "",
-                        text_of(profile, nsys_string(reader, scan_int(&scan, 1))) ?: "?");
+        for (; has_row && scan_int(&scan, 0) == id; has_row = scan_next(&scan)) {
+            text_add(&stack, stack.length ? ";" : "");
+            text_add(&stack, text_of(profile, nsys_string(reader, scan_int(&scan, 1))) ?: "?");
+        }
         row_id row = map_get(samples, (uint64_t)id);
         if (row != NO_ROW)
             profile->stack_samples.stack[row] = profile_string(profile, stack.bytes);
