@@ -14,7 +14,6 @@ enum {
     EVENT_TID,
     EVENT_START,
     EVENT_DURATION,
-    
     EVENT_OWN_FIELDS
 };
 

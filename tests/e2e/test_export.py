@@ -8,6 +8,7 @@ from decimal import Decimal
 import pytest
 import tracegen
 from harness import ask, capture, rows, run
+from scene import Scene
 
 WORK = {"kernel", "gpu_memcpy", "gpu_memset", "gpu_graph"}
 SPLIT = ("span_ns", "busy_ns", "compute_ns", "exposed_comm_ns", "exposed_transfer_ns", "name")
@@ -159,6 +160,47 @@ def test_overlapping_kernels_take_separate_lanes(longest, tmp_path):
     lanes = check_lanes(events)
     assert len(lanes) == most_at_once or 64 < most_at_once < len(lanes)
     assert {event["args"]["stream"] for event in events if event.get("cat") == "kernel"} == {7}
+
+
+def check_nesting(events):
+    """Viewers drop a slice that starts inside another and ends after it."""
+    open_ends = defaultdict(list)
+    slices = [event for event in events if event["ph"] == "X"]
+    for event in sorted(slices, key=lambda event: (event["ts"], -event["dur"])):
+        ends = open_ends[event["pid"], event["tid"]]
+        while ends and ends[-1] <= event["ts"]:
+            ends.pop()
+        assert not ends or event["ts"] + event["dur"] <= ends[-1], event
+        ends.append(event["ts"] + event["dur"])
+
+
+def test_frames_are_cut_so_that_annotations_nest(tmp_path):
+    scene = Scene(tmp_path / "trace.json")
+    scene.frame("train.py(3): main", 0, 90)
+    scene.frame("profiler.py(10): __enter__", 5, 15)
+    scene.region("forward", 10, 100)
+    scene.frame("profiler.py(20): __exit__", 95, 105)
+    scene.kernel("gemm", 30, 40, scene.launch(20))
+    exported = tmp_path / "out.json"
+    exported.write_text(run("export", "--to", "chrome", scene.write()).stdout)
+    events = json.loads(exported.read_text())["traceEvents"]
+    check_nesting(events)
+    assert [e["dur"] for e in events if e["name"] == "forward"] == [90]
+    assert sum(e["dur"] for e in events if e.get("cat") == "python_function") == 110
+    assert rows("result", "sql", "SELECT regions, source FROM launches", exported) == [
+        {"regions": "forward", "source": "train.py(3): main"}
+    ]
+
+
+def test_work_is_moved_to_after_its_launch(tmp_path):
+    scene = Scene(tmp_path / "trace.json")
+    scene.kernel("early", 70, 80, scene.launch(100))
+    scene.kernel("late", 300, 310, scene.launch(200))
+    done = run("export", "--to", "chrome", scene.write())
+    events = [e for e in json.loads(done.stdout)["traceEvents"] if e["ph"] == "X"]
+    first_call = min(e["ts"] for e in events if e["cat"] == "cuda_runtime")
+    assert [e["ts"] - first_call for e in events if e["cat"] == "kernel"] == [0, 230]
+    assert "moved later" in done.stderr
 
 
 def test_ranks_keep_their_own_gpus_and_share_a_clock(tmp_path):

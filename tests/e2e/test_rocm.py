@@ -362,24 +362,9 @@ def test_a_database_that_is_cut_off_is_refused(tmp_path):
     assert "cut off" in run("kernels", path, status=1).stderr
 
 
-def test_rpd_is_refused_by_name(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "trace")) as database:
-        database.executescript("CREATE TABLE rocpd_metadata (tag); CREATE TABLE rocpd_op (id);")
-    for path in (tmp_path / "trace", tmp_path):
-        assert "rpd file" in run("kernels", path, status=1).stderr
-
-
-@pytest.mark.parametrize(
-    ("content", "name"),
-    [
-        (b"\n\x11\x08\x01\x12\x0d/device:GPU:0", "XPlane"),
-        (b"\n\x04\x40\x01\x50\x01" * 3, "Perfetto"),
-        (b'{"rocprofiler-sdk-tool": [{"metadata": {}}]}', "rocprofv3's JSON"),
-        (b"Kind,Agent_Id,Start_Timestamp,End_Timestamp\n", "a column removed"),
-    ],
-)
-def test_formats_that_are_not_read_are_named(content, name):
-    assert name in run("kernels", "-", stdin=content, status=1).stderr
+def test_a_csv_that_lacks_a_column_is_named():
+    content = b"Kind,Agent_Id,Start_Timestamp,End_Timestamp\n"
+    assert "a column removed" in run("kernels", "-", stdin=content, status=1).stderr
 
 
 @in_every_format

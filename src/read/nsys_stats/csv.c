@@ -331,4 +331,4 @@ static bool recognize(struct input *input) {
     return find_delimiter(input) != 0;
 }
 
-const struct format nsys_stats_format = {"nsys stats CSV", recognize, read_stats};
+const struct format nsys_stats_format = {"nsys stats CSV", recognize, read_stats, .is_export = true};

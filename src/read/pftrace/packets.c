@@ -254,4 +254,4 @@ static bool recognize(struct input *input) {
     return names_its_writer;
 }
 
-const struct format pftrace_format = {"Perfetto trace", recognize, read_trace};
+const struct format pftrace_format = {"Perfetto trace", recognize, read_trace, .is_export = true};

@@ -114,8 +114,10 @@ static void read_metadata(struct process *process) {
     static const char *const paths[] = {"pid", "node.hostname"};
     struct json_record record;
     json_record_start(&record, paths, COUNT_OF(paths));
-    if (json_take_record(process->walk, &record))
-        process->pid = number(&record, 0);
+    if (!json_take_record(process->walk, &record))
+        return;
+    process->pid = number(&record, 0);
+    source_set_host(process->builder->profile, pool_string(&process->texts, text_in(process, &record, 1)));
 }
 
 static void read_agents(struct process *process) {

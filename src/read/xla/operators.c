@@ -1,5 +1,7 @@
 // In XLA's profiles the work names its own operator. In the model, an operator is a range around
 // the launch call; this finds that range, or makes it.
+#include <ctype.h>
+
 #include "base/map.h"
 #include "base/sort.h"
 #include "read/xla/builder.h"
@@ -202,6 +204,25 @@ static void add_origins(const struct attribution *job) {
     }
 }
 
+// TensorFlow's nodes that launched nothing are operators too: "dense/Reshape:Reshape".
+static void name_idle_operators(struct profile *profile) {
+    struct ranges *ranges = &profile->ranges;
+    OWNED string_id *types = NEW(string_id, pool_id_limit(&profile->strings));
+    for (row_id row = 0; row < ranges->count; row++) {
+        string_id name = ranges->name[row];
+        if (ranges->kind[row] != RANGE_REGION)
+            continue;
+        if (!types[name]) {
+            const char *text = text_of(profile, name), *colon = strchr(text, ':');
+            bool is_node = colon && memchr(text, '/', (size_t)(colon - text)) && !strchr(text, ' ') &&
+                           (isupper((unsigned char)colon[1]) || colon[1] == '_') && !strpbrk(colon + 1, ":/");
+            types[name] = is_node ? profile_string(profile, colon + 1) : name;
+        }
+        ranges->kind[row] = types[name] == name ? RANGE_REGION : RANGE_OPERATOR;
+        ranges->name[row] = types[name];
+    }
+}
+
 // With several GPUs, the runtime's threads launch while the program's own thread waits.
 static void share_the_programs_regions(const struct xla_builder *builder) {
     const int_list *dispatches = &builder->dispatches;
@@ -221,5 +242,6 @@ void xla_attribute(struct xla_builder *builder) {
     move_calls_to_their_threads(&job);
     enclose_calls(&job);
     add_origins(&job);
+    name_idle_operators(profile);
     share_the_programs_regions(builder);
 }

@@ -85,4 +85,4 @@ static bool recognize(struct input *input) {
             input_mentions(input, "/host:CPU"));
 }
 
-const struct format xla_json_format = {"XLA trace", recognize, read_json};
+const struct format xla_json_format = {"XLA trace", recognize, read_json, .is_export = true};

@@ -223,10 +223,12 @@ static int64_t read_plane(struct xla_builder *builder, struct wire message) {
     return plane.nameless;
 }
 
-// The text is not shown, since it may name hosts and paths.
-static void take_complaint(struct profile *profile, const struct wire_field *field) {
-    OWNED char *text = format_string("%.*s", (int)min_size(field->length, 1000), field->bytes ?: "");
-    if (strcasestr(text, "dropped") || strcasestr(text, "too many"))
+// The host's name, an error or a warning. The text is not shown, since it may hold paths.
+static void take_remark(struct profile *profile, const struct wire_field *field) {
+    OWNED char *text = format_string("%.*s", (int)min_size(field->length, 1000), field->bytes);
+    if (field->number == SPACE_HOST)
+        source_set_host(profile, text);
+    else if (strcasestr(text, "dropped") || strcasestr(text, "too many"))
         profile_loss(profile, LOSS_DAMAGE, 0, "missing_gpu_work", !profile_has_loss(profile, "missing_gpu_work"),
                      "XLA's profiler says that it dropped events, so time shown as idle may have "
                      "been busy; record a shorter stretch");
@@ -247,8 +249,8 @@ static bool read_space(struct input *input, const struct read_options *options,
     for (struct wire inner; wire_stream_next(&file, &field, &inner);) {
         if (field.number == SPACE_PLANE)
             nameless += read_plane(&builder, inner);
-        else if (field.number == SPACE_ERROR || field.number == SPACE_WARNING)
-            take_complaint(profile, &field);
+        else if (field.number <= SPACE_HOST && field.length > 0)
+            take_remark(profile, &field);
     }
     if (file.is_malformed || (file.is_cut && profile->work.count == 0))
         return error_set(error, "the XPlane is %s in the plane at byte %zu; copy or record it again",
