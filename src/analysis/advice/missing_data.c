@@ -30,6 +30,10 @@ void find_missing_data(const struct selection *selection, const struct gap_list 
                                          : profile->resources.count ? "resources"
                                                                     : "monitor";
         vec_last(&findings->list).options = NULL;
+        if (profile->allocations.count && !profile->work.count && !profile->measured.count) {
+            vec_last(&findings->list).headline = "without a timeline, only memory can be judged";
+            vec_last(&findings->list).verb = "memory";
+        }
         return;
     }
     int64_t all = 0, unlinked = 0, opaque = 0;
