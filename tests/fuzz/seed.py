@@ -15,6 +15,7 @@ import test_ncu_csv
 import test_proton
 import test_stages
 import tracegen
+from format_specimens import SPECIMENS
 from harness import ROOT, SHARED
 
 PIECE_BYTES = 6000
@@ -30,6 +31,10 @@ READERS = {
     "code_object": "code_object",
     "stage_log": "stage_log",
     "telemetry": "telemetry",
+    "xplane": "xla",
+    "xla_json": "xla",
+    **{name: name for name in ("rocprofv3_json", "pftrace", "rocprof_json", "rpd")},
+    **{name: name for name in ("nsys_stats", "unitrace", "memory_snapshot")},
 }
 NUMBERS = ["9223372036854775807", "-9223372036854775808", "4611686018427387903", "1e308", "nan"]
 
@@ -108,6 +113,10 @@ def btree():
     return [specimens.nsys_export(60, long_record), specimens.rocpd()]
 
 
+def generated(*names):
+    return lambda: [SPECIMENS[name](rounds) for name in names for rounds in (1, 2)]
+
+
 SEEDS = {
     "btree": btree,
     "code_object": code_object,
@@ -126,6 +135,15 @@ SEEDS = {
     "stage_log": stage_log,
     "telemetry": telemetry,
     "timeline": timeline,
+    "xplane": generated("host.xplane.pb"),
+    "xla_json": generated("host.trace.json"),
+    "rocprofv3_json": generated("1_results.json"),
+    "pftrace": generated("1_results.pftrace"),
+    "rocprof_json": generated("results.json"),
+    "rpd": generated("trace.rpd"),
+    "nsys_stats": generated("cuda_gpu_trace.csv", "stats.csv"),
+    "unitrace": generated("timeline.txt", "timing.txt"),
+    "memory_snapshot": generated("memory.pickle"),
 }
 
 

@@ -163,10 +163,11 @@ static int64_t time_in(struct stats_reader *reader, enum field field) {
                                                         : rounded(amount_in(reader, field));
 }
 
-// Sizes are rounded to a thousandth of their unit, but the throughput keeps a small one's digits.
+// Sizes are rounded to a thousandth of their unit, but the throughput keeps their digits. nsys makes
+// it with a whole number of such copies a second.
 static int64_t bytes_in(struct stats_reader *reader, int64_t duration) {
     double stated = amount_in(reader, BYTES);
-    double implied = amount_in(reader, THROUGHPUT) * (double)duration / 1e9;
+    double implied = amount_in(reader, THROUGHPUT) / floor(1e9 / (double)duration);
     int64_t bytes = rounded(fabs(implied - stated) <= reader->units[BYTES] / 2000 ? implied : stated);
     return bytes > 0 ? bytes : UNKNOWN;
 }
