@@ -100,15 +100,18 @@ static enum report report_of(const struct stats_reader *reader) {
     return strcasestr(csv_text(&reader->csv, columns[COUNT]), "Instances") ? KERNEL_TOTALS : NO_REPORT;
 }
 
-// A header has several cells, and no number among them.
+// A header has several cells, of which none is a number and one heads a time or a total.
 static bool is_header(const struct csv *csv) {
+    static const char *const figures[] = {"Time", "Start", "Total", "Duration", NULL};
     size_t words = 0;
+    bool has_figure = false;
     VEC_EACH(cell, &csv->fields) {
         if (isdigit((unsigned char)*csv_trimmed(*cell).text))
             return false;
         words += cell->length > 0;
+        has_figure |= holds_any(cell->text, figures);
     }
-    return words >= 3;
+    return words >= 3 && has_figure;
 }
 
 static enum report take_header(struct stats_reader *reader) {
@@ -213,6 +216,8 @@ static bool add_launch(struct stats_reader *reader) {
     work->stream[row] = stream;
     work->correlation[row] = count_in(reader, CORRELATION);
     name_row(reader, row);
+    if (work->kind[row] == WORK_KERNEL && cell_of(reader, BYTES).length > 0)
+        work->kind[row] = strstr(cell_of(reader, NAME).text, "memset") ? WORK_MEMSET : WORK_COPY;
     if (work->kind[row] == WORK_KERNEL) {
         struct config config = config_at(profile, NO_ROW);
         config.grid_x = count_in(reader, GRID_X);

@@ -68,7 +68,7 @@ struct xla_line xla_line(struct xla_builder *builder, string_id plane, string_id
         return (struct xla_line){holds_any(title, derived) ? LINE_DERIVED : LINE_UNREAD_ON_GPU,
                                  .label = name};
     if (!strstr(place, "/host:CPU"))
-        return (struct xla_line){LINE_UNREAD, .label = plane};
+        return (struct xla_line){strstr(title, "Stream #") ? LINE_UNREAD_ON_GPU : LINE_UNREAD, .label = plane};
     // An id may be a hash of 64 bits, of which the JSON keeps half.
     row_id thread = registry_thread(registry, builder->process, (uint32_t)id);
     builder->profile->threads.name[thread] = profile_string(builder->profile, *title ? title : NULL);
