@@ -13,8 +13,9 @@ static const char introduction[] =
 
 const char capture_help[] =
     "A CAPTURE is a file, a folder or - for standard input, and may be compressed with gzip or "
-    "zstd: a PyTorch trace; an Nsight Systems report or SQLite export; an Nsight Compute report or "
-    "CSV; rocprof's database or CSV; a Proton profile; an AMD code object; a HIP stage log; or a "
+    "zstd: a PyTorch trace or memory snapshot; a JAX or TensorFlow profile; an Nsight Systems "
+    "report, SQLite export or stats CSV; an Nsight Compute report or CSV; any output of rocprof or "
+    "rpd; a unitrace log; a Proton profile; an AMD code object; a HIP stage log; or a "
     "saved .gpuscope profile.";
 const char status_help[] = "Exit status: 0 done, 1 could not, 2 wrong usage, 3 a gate failed.";
 
