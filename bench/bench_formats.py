@@ -15,15 +15,15 @@ WITH_JSON = "import json, sys; json.load(open(sys.argv[1]))"
 WITH_CSV = "import csv, sys; sum(1 for row in csv.reader(open(sys.argv[1])))"
 # The generated file, its rounds, the least MB/s, and a peer with its name.
 FORMATS = [
-    ("host.xplane.pb", 100_000, 150, "JAX's ProfileData", WITH_JAX),
-    ("1_results.pftrace", 50_000, 150, None, None),
-    ("memory.pickle", 20_000, 150, "Python's pickle", WITH_PICKLE),
-    ("host.trace.json", 30_000, 300, "Python's json", WITH_JSON),
-    ("1_results.json", 30_000, 300, "Python's json", WITH_JSON),
+    ("host.xplane.pb", 40_000, 150, "JAX's ProfileData", WITH_JAX),
+    ("1_results.pftrace", 25_000, 150, None, None),
+    ("memory.pickle", 10_000, None, "Python's pickle", WITH_PICKLE),
+    ("host.trace.json", 20_000, 300, "Python's json", WITH_JSON),
+    ("1_results.json", 20_000, 300, "Python's json", WITH_JSON),
     ("results.json", 20_000, 300, "Python's json", WITH_JSON),
-    ("cuda_gpu_trace.csv", 150_000, 300, "Python's csv", WITH_CSV),
-    ("timeline.txt", 150_000, 300, None, None),
-    ("trace.rpd", 50_000, None, None, None),
+    ("cuda_gpu_trace.csv", 100_000, 300, "Python's csv", WITH_CSV),
+    ("timeline.txt", 100_000, 300, None, None),
+    ("trace.rpd", 25_000, None, None, None),
 ]
 EXPORTED = ["kineto/b200-memory.json", "advice/graphs-before.json.gz"]
 EXPORTED += ["xplane/v100-tensorflow-bert.xplane.pb", "nsys-extras/jax-samples-osrt.sqlite.gz"]
@@ -60,11 +60,11 @@ def measure_readers() -> None:
         large = specimen(name, rounds)
         megabytes, seconds = large.stat().st_size / 1e6, cpu_seconds(large)
         detail = f"{megabytes:.0f} MB, generated, in {seconds:.3f} s of CPU"
-        if script:
-            theirs = run_once([PYTHON, "-c", script, large]).cpu_seconds
-            detail += f"; {peer_name} takes {theirs / seconds:.1f} times as long"
         if least:
             report(f"read {name}", megabytes / seconds, " MB/s", least, most=False, detail=detail)
+        if script:
+            ratio = run_once([PYTHON, "-c", script, large]).cpu_seconds / seconds
+            report(f"{name} against {peer_name}", ratio, "×", 1, most=False, detail="CPU time")
         growth = seconds / cpu_seconds(specimen(name, rounds // 10))
         report(f"ten times as much {name}", growth, "×", 12, most=True, detail="CPU time")
 

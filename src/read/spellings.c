@@ -104,13 +104,17 @@ int64_t last_number(const char *text, size_t length) {
     return parse_scaled(start, end, 0, &number) ? number : UNKNOWN;
 }
 
-string_id architecture_of_version(struct profile *profile, int64_t major, int64_t minor, bool is_amd, const char *model) {
+string_id architecture_of_version(struct profile *profile, int64_t major, int64_t minor,
+                                  bool is_amd, const char *model) {
     if (major <= 0 || major > 99 || minor < 0 || minor > 9)
         return NO_STRING;
     if (is_amd && major == 9 && minor == 0)
         return profile_string(profile, model && strstr(model, "MI100") ? "gfx908"
-               : model && (strstr(model, "MI50") || strstr(model, "MI60")) ? "gfx906" : "gfx90a");
-    OWNED char *name = is_amd ? format_string("gfx%d%d%d", (int)major, (int)minor, major == 9 && minor == 4 ? 2 : 0)
+                                       : model && (strstr(model, "MI50") || strstr(model, "MI60"))
+                                           ? "gfx906"
+                                           : "gfx90a");
+    OWNED char *name = is_amd ? format_string("gfx%d%d%d", (int)major, (int)minor,
+                                              major == 9 && minor == 4 ? 2 : 0)
                               : format_string("sm_%d%d", (int)major, (int)minor);
     return profile_string(profile, name);
 }

@@ -33,4 +33,5 @@ int64_t last_number(const char *text, size_t length);
 
 // "sm_90" or "gfx942" from CUDA's two version numbers, which ROCm fills with the start of its own
 // target's name. `model` may be NULL. NO_STRING if they are no version.
-string_id architecture_of_version(struct profile *profile, int64_t major, int64_t minor, bool is_amd, const char *model);
+string_id architecture_of_version(struct profile *profile, int64_t major, int64_t minor,
+                                  bool is_amd, const char *model);

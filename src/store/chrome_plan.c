@@ -44,7 +44,8 @@ static bool is_frame(const struct ranges *ranges, row_id row) {
 }
 
 // Only the ranges that cross an end of this one are visited.
-static void cut_frames_at(struct chrome_plan *plan, const struct profile *profile, row_id range, row_id *hint) {
+static void cut_frames_at(struct chrome_plan *plan, const struct profile *profile, row_id range,
+                          row_id *hint) {
     const struct ranges *ranges = &profile->ranges;
     int64_t start = ranges->start[range], end = ranges->end[range];
     struct place before = {open_range_from(profile, ranges->below[range], start), .time = start};

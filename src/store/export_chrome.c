@@ -297,7 +297,8 @@ static void write_work(struct exporter *job, row_id row, const struct lane *lane
     struct config config = config_as_launched(profile, row);
     // Viewers drop an arrow that points back in time.
     int64_t offset = max_i64(profile->devices.clock_offset[device], 0);
-    int64_t start = shifted(job, profile->devices.source[device], add_capped(work->start[row], offset));
+    int64_t start =
+        shifted(job, profile->devices.source[device], add_capped(work->start[row], offset));
     job->largest_offset = max_i64(job->largest_offset, offset);
     job->first_time = min_i64(job->first_time, start);
     job->last_time = max_i64(job->last_time, add_capped(start, work_duration(profile, row)));
@@ -351,8 +352,10 @@ static void add_caveats(const struct exporter *job, struct result *result) {
         result_note(result, "The capture holds only totals, so a slice stands for all the launches "
                             "that its argument `launches` counts, and positions are not real.");
     if (job->largest_offset > 0)
-        result_note(result, "GPU work is moved later by one offset per device, of up to %s, so that "
-                            "none starts before its launch call.", show_duration(job->largest_offset).text);
+        result_note(result,
+                    "GPU work is moved later by one offset per device, of up to %s, so that "
+                    "none starts before its launch call.",
+                    show_duration(job->largest_offset).text);
     if (job->plan.renumbers_devices)
         result_note(result, "Several ranks give their GPU the same number, so the argument "
                             "`device` counts through the file; the tracks show the recorded ones.");

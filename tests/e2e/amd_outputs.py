@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ncu_reports import message
-from rocm_files import GPU_DETAILS, HOST_AGENT, Dispatch, Run, volume
 from planted import SECRET
+from rocm_files import GPU_DETAILS, HOST_AGENT, Dispatch, Run, volume
 from specimens import database_from
 
 KINDS = [

@@ -99,5 +99,7 @@ def unitrace_timing(launches: Launches) -> bytes:
     for name, each in by_name.items():
         figures = len(each), sum(each), 33.3, sum(each) // len(each), min(each), max(each)
         text += f"{intel_name(name):>90}" + "".join(f",{figure:>12}" for figure in figures) + "\n"
-    text += "\n=== Kernel Properties ===\n\n  Kernel, Compiled, SIMD, Number of Arguments, A, B, C\n"
+    text += (
+        "\n=== Kernel Properties ===\n\n  Kernel, Compiled, SIMD, Number of Arguments, A, B, C\n"
+    )
     return (text + "".join(f'  "{name}", AOT, 32, 5, 0, 0, 0\n' for name in by_name)).encode()

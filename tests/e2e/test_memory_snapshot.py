@@ -72,7 +72,10 @@ def test_the_parts_of_an_expandable_segment_are_one() -> None:
     snapshot = allocator.snapshot()
     snapshot["segments"][0]["is_expandable"] = True
     found = moments(memory(snapshot))
-    assert (found["peak"]["reserved_bytes"], found["end"]["largest_free_bytes"]) == (8 * MIB, 9 * MIB)
+    assert (found["peak"]["reserved_bytes"], found["end"]["largest_free_bytes"]) == (
+        8 * MIB,
+        9 * MIB,
+    )
 
 
 def test_a_state_without_history_says_so() -> None:

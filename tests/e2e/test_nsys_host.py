@@ -34,7 +34,9 @@ def samples(times: range) -> str:
         CREATE TABLE SAMPLING_CALLCHAINS (id, symbol, stackDepth);"""
     for at in times:
         script += f"INSERT INTO COMPOSITE_EVENTS VALUES ({at}, {1000 * at}, {MAIN}, 1);"
-        script += f"INSERT INTO SAMPLING_CALLCHAINS VALUES ({at}, 23, 0), ({at}, 22, 1), ({at}, 3, 2);"
+        script += (
+            f"INSERT INTO SAMPLING_CALLCHAINS VALUES ({at}, 23, 0), ({at}, 22, 1), ({at}, 3, 2);"
+        )
     return script
 
 
@@ -48,7 +50,9 @@ def samples(times: range) -> str:
     ],
     ids=["reads", "a short read", "a function", "a moment in a function"],
 )
-def test_a_gap_is_blamed_on_what_filled_it(script: str, culprit: str | None, tmp_path: Path) -> None:
+def test_a_gap_is_blamed_on_what_filled_it(
+    script: str, culprit: str | None, tmp_path: Path
+) -> None:
     top = rows("culprits", "gaps", export(tmp_path, script))[0]
     assert top["cause"] == "host"
     assert top["culprit"] == culprit if culprit else top["culprit"].startswith("code before")

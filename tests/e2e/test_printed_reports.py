@@ -54,9 +54,9 @@ def test_kernels_and_copies_count_once(write: Writer) -> None:
 @pytest.mark.parametrize("write", TIMELINES)
 def test_timelines_have_starts_shapes_and_sizes(write: Writer) -> None:
     query = "SELECT start_ns, grid_x, grid_y, block_x FROM launches ORDER BY 1"
-    assert [tuple(row.values()) for row in rows("result", "sql", query, "-", stdin=write(LAUNCHES))] == [
-        (start - LAUNCHES[0][1], 40, 2, 128) for name, start, _ in LAUNCHES if name != "copy"
-    ]
+    assert [
+        tuple(row.values()) for row in rows("result", "sql", query, "-", stdin=write(LAUNCHES))
+    ] == [(start - LAUNCHES[0][1], 40, 2, 128) for name, start, _ in LAUNCHES if name != "copy"]
     query = "SELECT DISTINCT size_bytes FROM transfers"
     assert rows("result", "sql", query, "-", stdin=write(LAUNCHES)) == [{"size_bytes": COPY_BYTES}]
 
@@ -95,7 +95,17 @@ def test_each_report_of_the_real_nsys_agrees_with_its_export(tmp_path: Path) -> 
     export = tmp_path / "run.sqlite"
     export.write_bytes(capture("nsys/gb200-graph-nodes.sqlite").read_bytes())
     reports = ["cuda_gpu_trace", "cuda_gpu_kern_sum", "cuda_gpu_kern_gb_sum", "cuda_gpu_sum"]
-    command = [nsys(), "stats", "-f", "csv", "-r", ",".join(reports), "-o", tmp_path / "run", export]
+    command = [
+        nsys(),
+        "stats",
+        "-f",
+        "csv",
+        "-r",
+        ",".join(reports),
+        "-o",
+        tmp_path / "run",
+        export,
+    ]
     subprocess.run(command, check=True, capture_output=True)
 
     def totals(path: Path) -> list[tuple[object, ...]]:

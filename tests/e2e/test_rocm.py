@@ -4,9 +4,7 @@ import csv
 import gzip
 import io
 import random
-import sqlite3
 import statistics
-from contextlib import closing
 from dataclasses import replace
 
 import pytest

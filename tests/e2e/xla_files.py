@@ -41,13 +41,19 @@ def generate(steps: int = 3, gpu: int = 1, seed: int = 0) -> Planes:
         host.append(Event("MemcpyH2D", at + 200, 900, copy))
         stream.append(Event("MemcpyH2D", at + 2000, COPY_NS, copy))
         for i, (kernel, op, scope, duration) in enumerate(OPERATORS):
-            call, ids = at + 10_000 + 20_000 * i + 37 * seed * i, {"correlation_id": len(stream) + 1}
+            call, ids = (
+                at + 10_000 + 20_000 * i + 37 * seed * i,
+                {"correlation_id": len(stream) + 1},
+            )
             host.append(Event(kernel, call, 3000, {**ids}))
             stats = {"hlo_op": op, "hlo_module": "jit_step", "name": scope, "kernel_details": SHAPE}
             stream.append(Event(kernel, call + 4000, duration + seed, {**ids, **stats}))
     return {
         "/device:GPU:0": {},
-        f"/device:GPU:{gpu}": {(13, "Stream #13(Compute,MemcpyH2D)"): stream, (99, "XLA Ops"): stream},
+        f"/device:GPU:{gpu}": {
+            (13, "Stream #13(Compute,MemcpyH2D)"): stream,
+            (99, "XLA Ops"): stream,
+        },
         "/host:CPU": {(77, "python"): host},
     }
 
@@ -77,12 +83,16 @@ def plane(name: str, lines: dict[tuple[int, str], list[Event]], **own: int | str
     ]
     stats = [(6, stat(*pair)) for pair in own.items()]
     for place, table in ((4, events), (5, names)):
-        fields += [(place, message((1, i or None), (2, message((2, key))))) for key, i in table.items()]
+        fields += [
+            (place, message((1, i or None), (2, message((2, key))))) for key, i in table.items()
+        ]
     return bytes(message((1, message((2, name), *fields, *stats))))
 
 
 def xplane_pieces(planes: Planes, host: str = SECRET) -> list[bytes]:
-    pieces = [plane(name, lines, gpu_device_name="Generated H100") for name, lines in planes.items()]
+    pieces = [
+        plane(name, lines, gpu_device_name="Generated H100") for name, lines in planes.items()
+    ]
     environment = plane("Task Environment", {}, command_line_args=SECRET)
     return [*pieces, environment, message((3, f"cannot open {SECRET}")), message((4, host))]
 

@@ -40,19 +40,23 @@ static void add_extent(struct edges *edges, int64_t address, int64_t bytes, stru
 }
 
 // Those of the end, with every later change undone.
-static void add_segments(struct edges *edges, const struct segments *segments, row_id device, int64_t time) {
+static void add_segments(struct edges *edges, const struct segments *segments, row_id device,
+                         int64_t time) {
     for (row_id row = 0; row < segments->count; row++) {
         bool is_final = segments->time[row] == UNKNOWN;
-        if (segments->device[row] != device || segments->is_refused[row] || (!is_final && segments->time[row] <= time))
+        if (segments->device[row] != device || segments->is_refused[row] ||
+            (!is_final && segments->time[row] <= time))
             continue;
         int8_t sign = is_final || segments->bytes[row] < 0 ? 1 : -1;
-        add_extent(edges, segments->address[row], segments->bytes[row], (struct edge){sign, segments->is_expandable[row] ? 0 : sign});
+        add_extent(edges, segments->address[row], segments->bytes[row],
+                   (struct edge){sign, segments->is_expandable[row] ? 0 : sign});
     }
 }
 
 // Likewise: the blocks of the end are the older ones, and those that were never freed.
-static void add_blocks(struct edges *edges, const struct profile *profile, const struct memory_ledger *ledger,
-                       const struct memory_pool *pool, int64_t time) {
+static void add_blocks(struct edges *edges, const struct profile *profile,
+                       const struct memory_ledger *ledger, const struct memory_pool *pool,
+                       int64_t time) {
     const struct held_blocks *held = &profile->held_blocks;
     const struct allocations *events = &profile->allocations;
     for (row_id row = 0; row < held->count; row++)
@@ -63,7 +67,8 @@ static void add_blocks(struct edges *edges, const struct profile *profile, const
         if (events->time[*row] > time)
             count += events->bytes[*row] < 0 ? 1 : -1;
         if (count)
-            add_extent(edges, events->address[*row], events->bytes[*row], (struct edge){.blocks = (int8_t)count});
+            add_extent(edges, events->address[*row], events->bytes[*row],
+                       (struct edge){.blocks = (int8_t)count});
     }
 }
 
@@ -92,8 +97,9 @@ static struct layout sweep(const struct edges *edges) {
     return layout;
 }
 
-static void add_moment(struct table *table, const struct profile *profile, const struct memory_ledger *ledger,
-                       const struct memory_pool *pool, const char *moment, int64_t time, int64_t refused) {
+static void add_moment(struct table *table, const struct profile *profile,
+                       const struct memory_ledger *ledger, const struct memory_pool *pool,
+                       const char *moment, int64_t time, int64_t refused) {
     struct edges edges = {0};
     add_segments(&edges, &profile->segments, pool->device, time);
     add_blocks(&edges, profile, ledger, pool, time);
@@ -130,12 +136,17 @@ void list_fragmentation(const struct profile *profile, const struct memory_ledge
         return;
     row_id refusal = NO_ROW;
     for (row_id row = 0; row < segments->count; row++)
-        refusal = segments->device[row] == pool->device && segments->is_refused[row] ? row : refusal;
-    struct table *table = result_find_table(result, "fragmentation") ?: result_table(result, "fragmentation", "Reserved by the allocator", columns);
+        refusal =
+            segments->device[row] == pool->device && segments->is_refused[row] ? row : refusal;
+    struct table *table =
+        result_find_table(result, "fragmentation")
+            ?: result_table(result, "fragmentation", "Reserved by the allocator", columns);
     add_moment(table, profile, ledger, pool, "peak", peak_time, UNKNOWN);
     if (refusal != NO_ROW)
-        add_moment(table, profile, ledger, pool, "out of memory", segments->time[refusal], segments->bytes[refusal]);
+        add_moment(table, profile, ledger, pool, "out of memory", segments->time[refusal],
+                   segments->bytes[refusal]);
     add_moment(table, profile, ledger, pool, "end", INT64_MAX, UNKNOWN);
-    result_note(result, "Unused is in empty segments, which torch.cuda.empty_cache() gives back. "
-                        "Fragmented is the rest of the segments that hold a block, rounding included.");
+    result_note(result,
+                "Unused is in empty segments, which torch.cuda.empty_cache() gives back. "
+                "Fragmented is the rest of the segments that hold a block, rounding included.");
 }

@@ -349,9 +349,9 @@ static void list_churn(struct audit *audit, struct result *result) {
             if (audit->events->bytes[*event] <= 0 || audit->ledger.freed[*event] == NO_ROW)
                 continue;
             row_id op = op_of(audit, *event);
-            struct cycle *cycle = group_at(&cycles, cycle, i, audit->events->bytes[*event],
-                                           op == NO_ROW ? audit->events->op[*event]
-                                                        : profile->ranges.name[op]);
+            struct cycle *cycle =
+                group_at(&cycles, cycle, i, audit->events->bytes[*event],
+                         op == NO_ROW ? audit->events->op[*event] : profile->ranges.name[op]);
             tally_add(&cycle->lifetime, lifetime(audit, *event), *event);
             add_to(&cycle->bytes, cycle->size);
         }

@@ -23,7 +23,8 @@ const struct verb gaps_verb = {
         "had been blocked in a synchronization, the work waited on another stream, or launch "
         "latency. The causes add up to the idle time that `summary` shows.\n"
         "Each part names its culprit: the API call, operator, module, region or Python frame that "
-        "the host was in; under nsys also the OS call or the sampled function. With --after and --before, only the gaps from the one to the next of the "
+        "the host was in; under nsys also the OS call or the sampled function. With --after and "
+        "--before, only the gaps from the one to the next of the "
         "other count.",
     .examples = "gpuscope gaps trace.json.gz\n"
                 "gpuscope gaps trace.json.gz --after aten::item --before aten::addmm",

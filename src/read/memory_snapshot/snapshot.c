@@ -61,7 +61,8 @@ static int64_t integer(const struct snapshot_reader *reader, pickle_id dict, enu
     return pickle_integer(reader->pickle, member(reader, dict, key));
 }
 
-// PyTorch shares no list of events or of blocks, and one that is shared could be in a million places.
+// PyTorch shares no list of events or of blocks, and one that is shared could be in a million
+// places.
 static struct pickle_list first_visit(struct snapshot_reader *reader, pickle_id id) {
     struct pickle_list list = pickle_list(reader->pickle, id);
     reader->damaged += list.count > 0 && reader->is_visited[id];
@@ -80,13 +81,15 @@ static void change(int64_t *level, int64_t bytes) {
 }
 
 static row_id device_row(struct snapshot_reader *reader, int64_t number) {
-    row_id row = registry_device(&reader->registry, registry_process(&reader->registry, UNKNOWN), number);
+    row_id row =
+        registry_device(&reader->registry, registry_process(&reader->registry, UNKNOWN), number);
     if (row == reader->accounts.count)
         vec_push(&reader->accounts, (struct account){0});
     return row;
 }
 
-static row_id add_allocation(struct profile *profile, row_id device, int64_t time, int64_t address, int64_t bytes, struct stack stack) {
+static row_id add_allocation(struct profile *profile, row_id device, int64_t time, int64_t address,
+                             int64_t bytes, struct stack stack) {
     struct allocations *events = &profile->allocations;
     row_id row = add_row(profile, allocations);
     events->device[row] = device;
@@ -98,7 +101,8 @@ static row_id add_allocation(struct profile *profile, row_id device, int64_t tim
     return row;
 }
 
-static row_id add_segment(struct profile *profile, row_id device, int64_t time, int64_t address, int64_t bytes) {
+static row_id add_segment(struct profile *profile, row_id device, int64_t time, int64_t address,
+                          int64_t bytes) {
     row_id row = add_row(profile, segments);
     profile->segments.device[row] = device;
     profile->segments.time[row] = time;
@@ -117,7 +121,8 @@ static enum action action_of(struct snapshot_reader *reader, pickle_id event) {
 }
 
 // The totals that this leaves in the rows count from the first event.
-static void read_event(struct snapshot_reader *reader, row_id device, pickle_id event, enum action action, int64_t time) {
+static void read_event(struct snapshot_reader *reader, row_id device, pickle_id event,
+                       enum action action, int64_t time) {
     struct profile *profile = reader->profile;
     struct account *account = &reader->accounts.items[device];
     int64_t address = integer(reader, event, ADDR), bytes = integer(reader, event, SIZE);
@@ -131,8 +136,10 @@ static void read_event(struct snapshot_reader *reader, row_id device, pickle_id 
         change(&account->reserved, action == OOM ? 0 : -bytes);
         return;
     }
-    struct stack stack = action == ALLOC ? stack_of(&reader->stacks, member(reader, event, FRAMES)) : (struct stack){0};
-    row_id row = *map_at(&account->last_event, (uint64_t)address) = add_allocation(profile, device, time, address, bytes, stack);
+    struct stack stack = action == ALLOC ? stack_of(&reader->stacks, member(reader, event, FRAMES))
+                                         : (struct stack){0};
+    row_id row = *map_at(&account->last_event, (uint64_t)address) =
+        add_allocation(profile, device, time, address, bytes, stack);
     change(&account->allocated, -bytes);
     account->has_events = true;
     profile->allocations.total_allocated[row] = -account->allocated;
@@ -158,7 +165,8 @@ static void read_trace(struct snapshot_reader *reader, int64_t number, pickle_id
 }
 
 // On a device with no events, the blocks themselves stand for them.
-static void add_block(struct snapshot_reader *reader, row_id device, pickle_id block, int64_t address, int64_t bytes) {
+static void add_block(struct snapshot_reader *reader, row_id device, pickle_id block,
+                      int64_t address, int64_t bytes) {
     struct profile *profile = reader->profile;
     struct account *account = &reader->accounts.items[device];
     row_id last = map_get(&account->last_event, (uint64_t)address);
@@ -167,7 +175,8 @@ static void add_block(struct snapshot_reader *reader, row_id device, pickle_id b
         return;
     struct stack stack = stack_of(&reader->stacks, member(reader, block, FRAMES));
     if (!account->has_events) {
-        row_id row = add_allocation(profile, device, max_i64(profile->sources.first_event[0], 0), address, bytes, stack);
+        row_id row = add_allocation(profile, device, max_i64(profile->sources.first_event[0], 0),
+                                    address, bytes, stack);
         profile->allocations.total_allocated[row] = account->allocated;
         reader->stateless++;
         return;
@@ -191,10 +200,13 @@ static void read_segment(struct snapshot_reader *reader, pickle_id segment) {
     change(&reader->accounts.items[device].reserved, total);
     struct pickle_list blocks = first_visit(reader, member(reader, segment, BLOCKS));
     VEC_EACH(block, &blocks) {
-        int64_t size = integer(reader, *block, SIZE), requested = integer(reader, *block, REQUESTED);
+        int64_t size = integer(reader, *block, SIZE),
+                requested = integer(reader, *block, REQUESTED);
         int64_t bytes = requested == UNKNOWN ? size : requested;
-        address = integer(reader, *block, ADDRESS) == UNKNOWN ? address : integer(reader, *block, ADDRESS);
-        if (!same_text(pickle_string(reader->pickle, member(reader, *block, STATE)), "inactive") && is_size(reader, bytes))
+        address = integer(reader, *block, ADDRESS) == UNKNOWN ? address
+                                                              : integer(reader, *block, ADDRESS);
+        if (!same_text(pickle_string(reader->pickle, member(reader, *block, STATE)), "inactive") &&
+            is_size(reader, bytes))
             add_block(reader, device, *block, address, bytes);
         address = address == UNKNOWN ? UNKNOWN : add_capped(address, max_i64(size, 0));
     }
@@ -206,13 +218,18 @@ static int64_t add_initial_levels(struct snapshot_reader *reader) {
     int64_t negative = 0;
     for (row_id row = 0; row < events->count; row++) {
         const struct account *account = &reader->accounts.items[events->device[row]];
-        int64_t *allocated = &events->total_allocated[row], *reserved = &events->total_reserved[row];
+        int64_t *allocated = &events->total_allocated[row],
+                *reserved = &events->total_reserved[row];
         if (!account->has_events) {
             *reserved = account->reserved;
             continue;
         }
-        *allocated = account->allocated / 2 + *allocated / 2 < LATEST_TIME / 2 ? account->allocated + *allocated : 0;
-        *reserved = account->reserved / 2 + *reserved / 2 < LATEST_TIME / 2 ? account->reserved + *reserved : 0;
+        *allocated = account->allocated / 2 + *allocated / 2 < LATEST_TIME / 2
+                         ? account->allocated + *allocated
+                         : 0;
+        *reserved = account->reserved / 2 + *reserved / 2 < LATEST_TIME / 2
+                        ? account->reserved + *reserved
+                        : 0;
         negative += *allocated < 0 || account->allocated < 0;
     }
     // Without totals, the level is counted up from what the events prove.
@@ -224,14 +241,18 @@ static int64_t add_initial_levels(struct snapshot_reader *reader) {
 static void count_losses(struct snapshot_reader *reader, int64_t negative) {
     struct profile *profile = reader->profile;
     profile_loss(profile, LOSS_DAMAGE, PART_MEMORY, "repaired", reader->damaged,
-                 "%s of the snapshot's entries %s no usable size, and %s left out", show_count(reader->damaged).text,
-                 plural(reader->damaged, "has", "have"), plural(reader->damaged, "is", "are"));
+                 "%s of the snapshot's entries %s no usable size, and %s left out",
+                 show_count(reader->damaged).text, plural(reader->damaged, "has", "have"),
+                 plural(reader->damaged, "is", "are"));
     profile_loss(profile, LOSS_DAMAGE, PART_MEMORY, "repaired", negative > 0,
-                 "the snapshot's events do not lead to its final state, as when recording stopped before it was taken; levels count from the events alone");
-    profile_loss(profile, LOSS_NOTE, PART_MEMORY, "no_times", reader->untimed,
-                 "The snapshot's events have no times, so each is shown a nanosecond after the last.");
+                 "the snapshot's events do not lead to its final state, as when recording stopped "
+                 "before it was taken; levels count from the events alone");
+    profile_loss(
+        profile, LOSS_NOTE, PART_MEMORY, "no_times", reader->untimed,
+        "The snapshot's events have no times, so each is shown a nanosecond after the last.");
     profile_loss(profile, LOSS_NOTE, PART_MEMORY, "no_history", reader->stateless,
-                 "The snapshot has only the final state, shown as if allocated at once. For the real peak, call torch.cuda.memory._record_memory_history() first.");
+                 "The snapshot has only the final state, shown as if allocated at once. For the "
+                 "real peak, call torch.cuda.memory._record_memory_history() first.");
     note_unread(profile, &reader->unread, "events with these actions");
 }
 
@@ -241,16 +262,24 @@ static bool read_snapshot(struct input *input, const struct read_options *option
     SCOPED(pickle_free) struct pickle pickle = {0};
     if (!pickle_read(input->stream, &pickle, error))
         return false;
-    SCOPED(reader_free) struct snapshot_reader reader = {&pickle, profile, {.profile = profile}, stacks_start(&pickle, profile),
-                                                         .is_visited = NEW(bool, pickle.values.count)};
+    SCOPED(reader_free)
+    struct snapshot_reader reader = {&pickle,
+                                     profile,
+                                     {.profile = profile},
+                                     stacks_start(&pickle, profile),
+                                     .is_visited = NEW(bool, pickle.values.count)};
     for (int key = 0; key < KEYS; key++)
         reader.keys[key] = pickle_key(&pickle, key_names[key]);
     // torch.cuda.memory_snapshot() gives the segments alone.
     struct pickle_list bare = pickle_list(&pickle, pickle.root);
-    pickle_id state = bare.count && member(&reader, bare.items[0], TOTAL) ? pickle.root : member(&reader, pickle.root, SEGMENTS);
+    pickle_id state = bare.count && member(&reader, bare.items[0], TOTAL)
+                          ? pickle.root
+                          : member(&reader, pickle.root, SEGMENTS);
     if (pickle.values.items[state].type != PICKLE_LIST)
-        return error_set(error, "this pickle is no memory snapshot of PyTorch: it has no list \"segments\"");
-    struct pickle_list traces = pickle_list(&pickle, member(&reader, pickle.root, TRACES)), segments = pickle_list(&pickle, state);
+        return error_set(
+            error, "this pickle is no memory snapshot of PyTorch: it has no list \"segments\"");
+    struct pickle_list traces = pickle_list(&pickle, member(&reader, pickle.root, TRACES)),
+                       segments = pickle_list(&pickle, state);
     for (size_t i = 0; i < traces.count; i++)
         read_trace(&reader, (int64_t)i, traces.items[i]);
     VEC_EACH(segment, &segments)
@@ -264,7 +293,8 @@ static bool read_snapshot(struct input *input, const struct read_options *option
 // A folder may hold pickles of anything, but one that is named is told why it is refused.
 static bool recognize(struct input *input) {
     return is_pickle(input->head, input->head_length) &&
-           (!input->in_folder || input_mentions(input, "device_traces") || input_mentions(input, "total_size"));
+           (!input->in_folder || input_mentions(input, "device_traces") ||
+            input_mentions(input, "total_size"));
 }
 
 const struct format memory_snapshot_format = {"PyTorch memory snapshot", recognize, read_snapshot};

@@ -8,8 +8,12 @@ struct frame {
 };
 
 struct stacks stacks_start(const struct pickle *pickle, struct profile *profile) {
-    return (struct stacks){pickle, profile, pickle_key(pickle, "filename"), pickle_key(pickle, "line"),
-                           pickle_key(pickle, "name"), NEW(uint32_t, pickle->values.count)};
+    return (struct stacks){pickle,
+                           profile,
+                           pickle_key(pickle, "filename"),
+                           pickle_key(pickle, "line"),
+                           pickle_key(pickle, "name"),
+                           NEW(uint32_t, pickle->values.count)};
 }
 
 void stacks_free(struct stacks *stacks) {
@@ -26,8 +30,8 @@ static bool is_python(const char *file, size_t length) {
     return *file == '<' || (length > 3 && memcmp(file + length - 3, ".py", 3) == 0);
 }
 
-// "at::_ops::add_Tensor::call(…)" is aten::add, and "…::generated::MulBackward0::apply(…)" a node of
-// autograd. An overload's name follows its operator's, and starts with a capital.
+// "at::_ops::add_Tensor::call(…)" is aten::add, and "…::generated::MulBackward0::apply(…)" a node
+// of autograd. An overload's name follows its operator's, and starts with a capital.
 static int describe_native(struct text *out, const char *function) {
     static const char op[] = "at::_ops::", node[] = "torch::autograd::generated::";
     bool is_op = starts_with(function, op);
@@ -56,9 +60,10 @@ static struct frame read_frame(struct stacks *stacks, pickle_id id) {
     struct frame frame = {FRAME_PYTHON};
     text_truncate(text, 0);
     if (is_python(file, length) && !starts_with(file, "<invalid") && !starts_with(file, "<unknown"))
-        text_format(text, "%s(%lld): %.*s", file + length - min_size(length, LONGEST_PART),
-                    (long long)max_i64(pickle_integer(pickle, pickle_member(pickle, id, stacks->line)), 0),
-                    LONGEST_PART, function);
+        text_format(
+            text, "%s(%lld): %.*s", file + length - min_size(length, LONGEST_PART),
+            (long long)max_i64(pickle_integer(pickle, pickle_member(pickle, id, stacks->line)), 0),
+            LONGEST_PART, function);
     else
         frame.kind = describe_native(text, function);
     for (size_t i = 0; i < text->length; i++)
@@ -85,7 +90,8 @@ static struct stack read_stack(struct stacks *stacks, struct pickle_list list) {
         struct frame frame = frame_of(stacks, list.items[i]);
         if (frame.kind == FRAME_PYTHON)
             python[count++] = frame.text;
-        else if (count == 0 && (frame.kind == FRAME_BACKWARD || (frame.kind == FRAME_OPERATOR && !op)))
+        else if (count == 0 &&
+                 (frame.kind == FRAME_BACKWARD || (frame.kind == FRAME_OPERATOR && !op)))
             op = frame.text;
     }
     text_truncate(&stacks->scratch, 0);
@@ -93,7 +99,8 @@ static struct stack read_stack(struct stacks *stacks, struct pickle_list list) {
         text_add(&stacks->scratch, i ? ";" : "");
         text_add(&stacks->scratch, pool_string(&stacks->texts, python[i]));
     }
-    return (struct stack){count ? profile_string(stacks->profile, stacks->scratch.bytes) : NO_STRING,
+    return (struct stack){count ? profile_string(stacks->profile, stacks->scratch.bytes)
+                                : NO_STRING,
                           profile_string(stacks->profile, pool_string(&stacks->texts, op))};
 }
 

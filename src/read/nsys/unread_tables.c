@@ -17,7 +17,8 @@ static int64_t rows_in(sqlite3 *database, const char *table) {
     char *query = sqlite3_mprintf("SELECT max(rowid) FROM \"%w\"", table);
     sqlite3_stmt *statement = NULL;
     sqlite3_prepare_v2(database, query, -1, &statement, NULL);
-    int64_t count = statement && sqlite3_step(statement) == SQLITE_ROW ? sqlite3_column_int64(statement, 0) : 0;
+    int64_t count =
+        statement && sqlite3_step(statement) == SQLITE_ROW ? sqlite3_column_int64(statement, 0) : 0;
     sqlite3_finalize(statement);
     sqlite3_free(query);
     return max_i64(count, 0);

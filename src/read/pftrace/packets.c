@@ -59,25 +59,29 @@ static void reader_free(struct packet_reader *reader) {
 }
 
 static string_id take_text(struct packet_reader *reader, const struct wire_field *field) {
-    string_id id = field->length ? pool_intern(&reader->texts, field->bytes, field->length) : NO_STRING;
+    string_id id =
+        field->length ? pool_intern(&reader->texts, field->bytes, field->length) : NO_STRING;
     if (id < reader->meanings.count)
         return id;
     const char *text = pool_string(&reader->texts, id);
     struct meaning meaning = {equals(text, "kernel_dispatch") ? IS_KERNEL
                               : equals(text, "memory_copy")   ? IS_COPY
                               : equals(text, "marker_api")    ? IS_MARKER
-                              : ends_with(text, "_api")       ? IS_CALL : IS_UNKNOWN};
+                              : ends_with(text, "_api")       ? IS_CALL
+                                                              : IS_UNKNOWN};
     for (size_t i = 0; i < COUNT_OF(annotations); i++)
         meaning.value = equals(text, annotations[i].name) ? annotations[i].value : meaning.value;
     vec_push(&reader->meanings, meaning);
     return id;
 }
 
-static inline uint64_t interned_key(const struct packet_reader *reader, enum table table, uint64_t id) {
+static inline uint64_t interned_key(const struct packet_reader *reader, enum table table,
+                                    uint64_t id) {
     return pair_key(reader->scope << 2 | table, (uint32_t)id);
 }
 
-static inline string_id interned_text(const struct packet_reader *reader, enum table table, uint64_t id) {
+static inline string_id interned_text(const struct packet_reader *reader, enum table table,
+                                      uint64_t id) {
     string_id text = map_get(&reader->interned, interned_key(reader, table, id));
     return text == MAP_ABSENT ? NO_STRING : text;
 }
@@ -88,12 +92,15 @@ static void read_interned(struct packet_reader *reader, struct wire data) {
             continue;
         struct wire entry = wire_inner(&data, &field);
         struct wire_field text = wire_find(entry, 2);
-        *map_at(&reader->interned, interned_key(reader, field.number, wire_find(entry, 1).integer)) = take_text(reader, &text);
+        *map_at(&reader->interned,
+                interned_key(reader, field.number, wire_find(entry, 1).integer)) =
+            take_text(reader, &text);
     }
 }
 
 // An agent is a number, or a text such as "Agent-4".
-static inline void read_annotation(struct packet_reader *reader, struct wire annotation, int64_t *values) {
+static inline void read_annotation(struct packet_reader *reader, struct wire annotation,
+                                   int64_t *values) {
     string_id name = NO_STRING;
     int64_t value = UNKNOWN;
     for (struct wire_field field; wire_next(&annotation, &field);) {
@@ -109,23 +116,30 @@ static inline void read_annotation(struct packet_reader *reader, struct wire ann
     values[reader->meanings.items[name].value] = value;
 }
 
-static void add_record(struct packet_reader *reader, int category, string_id name, const int64_t *values) {
+static void add_record(struct packet_reader *reader, int category, string_id name,
+                       const int64_t *values) {
     struct rocm_builder *builder = &reader->builder;
     const char *text = pool_string(&reader->texts, name) ?: "(unnamed)";
     struct interval when = {values[START], values[END], values[CORRELATION]};
-    struct lane lane = {reader->pid, values[THREAD], values[AGENT], values[values[STREAM] == UNKNOWN ? QUEUE : STREAM]};
+    struct lane lane = {reader->pid, values[THREAD], values[AGENT],
+                        values[values[STREAM] == UNKNOWN ? QUEUE : STREAM]};
     reader->records += values[START] != UNKNOWN;
     reader->nameless += !name;
     if (category == IS_COPY) {
         rocm_add_copy(builder, when, text, lane, values[DESTINATION], values[BYTES]);
     } else if (category == IS_KERNEL) {
         // Only the products of the dimensions are stated, and they stand as the first.
-        struct dispatch_shape shape = {{values[GRID], 1, 1}, {values[WORKGROUP], 1, 1}, values[VGPRS], values[AGPRS], values[SGPRS], values[LDS], values[SCRATCH]};
+        struct dispatch_shape shape = {{values[GRID], 1, 1}, {values[WORKGROUP], 1, 1},
+                                       values[VGPRS],        values[AGPRS],
+                                       values[SGPRS],        values[LDS],
+                                       values[SCRATCH]};
         string_id *known = &reader->meanings.items[name].name;
         *known = *known ?: profile_string(builder->profile, text);
-        rocm_add_kernel(builder, when, *known, rocm_lane(builder, &lane), rocm_config(builder, &shape));
+        rocm_add_kernel(builder, when, *known, rocm_lane(builder, &lane),
+                        rocm_config(builder, &shape));
     } else {
-        rocm_add_host_event(builder, category == IS_CALL ? HOST_CALL : HOST_MARKER, when, text, reader->pid, values[THREAD]);
+        rocm_add_host_event(builder, category == IS_CALL ? HOST_CALL : HOST_MARKER, when, text,
+                            reader->pid, values[THREAD]);
     }
 }
 
@@ -177,7 +191,8 @@ static void read_track(struct packet_reader *reader, struct wire track) {
     enum { TRACK_PROCESS = 3, TRACK_THREAD, OWNER_PID = 1 };
     for (struct wire_field field; wire_next(&track, &field);)
         if (field.number == TRACK_PROCESS || field.number == TRACK_THREAD)
-            reader->pid = (uint32_t)wire_find(wire_inner(&track, &field), OWNER_PID).integer ?: reader->pid;
+            reader->pid =
+                (uint32_t)wire_find(wire_inner(&track, &field), OWNER_PID).integer ?: reader->pid;
 }
 
 // What the tracing service writes of itself, and the fields that any packet has.
@@ -203,7 +218,8 @@ static void read_packet(struct packet_reader *reader, struct wire packet) {
         else if (field.number == PACKET_CLOCKS)
             read_clocks(reader->builder.profile, wire_inner(&packet, &field));
         else if (field.type == WIRE_BYTES && !is_bookkeeping(field.number))
-            reader->foreign++, unread_add(&reader->others, "other packets", strlen("other packets"), 1);
+            reader->foreign++,
+                unread_add(&reader->others, "other packets", strlen("other packets"), 1);
     }
     uint32_t *scope = map_at(&reader->scope_of_sequence, sequence);
     reader->scope = *scope = is_cleared || *scope == MAP_ABSENT ? reader->scopes++ : *scope;
@@ -214,7 +230,8 @@ static void read_packet(struct packet_reader *reader, struct wire packet) {
 
 static bool read_trace(struct input *input, const struct read_options *options,
                        struct profile *profile, struct error *error) {
-    SCOPED(reader_free) struct packet_reader reader = {rocm_builder_start(profile, options->parts), .pid = UNKNOWN};
+    SCOPED(reader_free)
+    struct packet_reader reader = {rocm_builder_start(profile, options->parts), .pid = UNKNOWN};
     SCOPED(wire_stream_free) struct wire_stream file = {.stream = input->stream};
     vec_push(&reader.meanings, (struct meaning){0});
     struct wire_field field;
@@ -223,15 +240,22 @@ static bool read_trace(struct input *input, const struct read_options *options,
         read_packet(&reader, packet);
     }
     if (file.is_malformed)
-        return error_set(error, "the Perfetto trace is damaged in the packet at byte %zu; copy or record it again", file.offset);
+        return error_set(
+            error,
+            "the Perfetto trace is damaged in the packet at byte %zu; copy or record it again",
+            file.offset);
     if (reader.records == 0 && reader.foreign + reader.builder.untimed > 0)
-        return error_set(error, "this Perfetto trace is not rocprofv3's: none of its %s events is a record of ROCm; give the recorder's own file",
+        return error_set(error,
+                         "this Perfetto trace is not rocprofv3's: none of its %s events is a "
+                         "record of ROCm; give the recorder's own file",
                          show_count(reader.foreign + reader.builder.untimed).text);
     profile_loss(profile, LOSS_DAMAGE, 0, "truncated", file.is_cut,
                  "the file ends early, as when a job is killed; its whole events were read");
     profile_loss(profile, LOSS_DAMAGE, 0, "repaired", reader.nameless,
-                 "%s %s no name, as when Perfetto's buffer overflows; record with a larger --perfetto-buffer-size",
-                 show_count(reader.nameless).text, plural(reader.nameless, "event has", "events have"));
+                 "%s %s no name, as when Perfetto's buffer overflows; record with a larger "
+                 "--perfetto-buffer-size",
+                 show_count(reader.nameless).text,
+                 plural(reader.nameless, "event has", "events have"));
     warn_unread(profile, &reader.work, "events of these categories");
     note_unread(profile, &reader.others, "events of these kinds");
     rocm_builder_finish(&reader.builder);

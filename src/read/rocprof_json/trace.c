@@ -82,7 +82,8 @@ static enum section section_of(const char *process) {
 }
 
 static struct spot spot_of(const struct json_record *event) {
-    return (struct spot){number(event, EVENT_PID), number(event, EVENT_TID), number(event, EVENT_START)};
+    return (struct spot){number(event, EVENT_PID), number(event, EVENT_TID),
+                         number(event, EVENT_START)};
 }
 
 static uint64_t track_key(struct spot spot) {
@@ -94,7 +95,8 @@ static uint64_t work_key(struct spot spot) {
 }
 
 // Two that start in one microsecond cannot be told apart.
-static void remember_work(struct json_reader *reader, const struct json_record *event, row_id work) {
+static void remember_work(struct json_reader *reader, const struct json_record *event,
+                          row_id work) {
     if (work == NO_ROW || !(reader->builder.parts & PART_CALLS))
         return;
     row_id *known = map_at(&reader->work_at, work_key(spot_of(event)));
@@ -110,24 +112,33 @@ static void remember_call(struct json_reader *reader, const struct json_record *
     vec_push(&reader->call_ends, add_capped(spot.time, max_i64(number(event, EVENT_DURATION), 0)));
 }
 
-static row_id add_kernel(struct json_reader *reader, const struct json_record *event, struct interval when, const struct lane *lane) {
+static row_id add_kernel(struct json_reader *reader, const struct json_record *event,
+                         struct interval when, const struct lane *lane) {
     struct rocm_builder *builder = &reader->builder;
-    struct dispatch_shape shape = {{number(event, GRID), 1, 1}, {number(event, WORKGROUP), 1, 1},
-                                   either(event, VGPRS, OLD_VGPRS), number(event, AGPRS), number(event, SGPRS),
-                                   number(event, LDS), number(event, SCRATCH)};
-    string_id name = profile_span(builder->profile, json_field_text(event, EVENT_NAME, &reader->room));
-    return rocm_add_kernel(builder, when, name, rocm_lane(builder, lane), json_has(event, GRID) ? rocm_config(builder, &shape) : NO_ROW);
+    struct dispatch_shape shape = {{number(event, GRID), 1, 1},
+                                   {number(event, WORKGROUP), 1, 1},
+                                   either(event, VGPRS, OLD_VGPRS),
+                                   number(event, AGPRS),
+                                   number(event, SGPRS),
+                                   number(event, LDS),
+                                   number(event, SCRATCH)};
+    string_id name =
+        profile_span(builder->profile, json_field_text(event, EVENT_NAME, &reader->room));
+    return rocm_add_kernel(builder, when, name, rocm_lane(builder, lane),
+                           json_has(event, GRID) ? rocm_config(builder, &shape) : NO_ROW);
 }
 
 static void take_slice(struct json_reader *reader, const struct json_record *event) {
     struct rocm_builder *builder = &reader->builder;
-    enum section section = min_size(map_get(&reader->sections, (uint64_t)number(event, EVENT_PID)), OTHERS);
+    enum section section =
+        min_size(map_get(&reader->sections, (uint64_t)number(event, EVENT_PID)), OTHERS);
     if ((section == CALLS || section == MARKERS) && !(builder->parts & PARTS_HOST))
         return;
     struct interval when = {number(event, BEGIN), number(event, END), UNKNOWN};
     if (when.start >= 0 && number(event, LENGTH) >= 0)
         when.end = add_capped(when.start, number(event, LENGTH));
-    struct lane lane = {number(event, PID), either(event, TID, EVENT_TID), either(event, GPU, DEVICE), either(event, STREAM, QUEUE)};
+    struct lane lane = {number(event, PID), either(event, TID, EVENT_TID),
+                        either(event, GPU, DEVICE), either(event, STREAM, QUEUE)};
     if (section == KERNELS) {
         remember_work(reader, event, add_kernel(reader, event, when, &lane));
         return;
@@ -137,7 +148,8 @@ static void take_slice(struct json_reader *reader, const struct json_record *eve
         remember_work(reader, event, rocm_add_copy(builder, when, name, lane, lane.agent, UNKNOWN));
     } else if (section == CALLS || section == MARKERS) {
         when.correlation = (int64_t)builder->profile->calls.count + 1;
-        rocm_add_host_event(builder, section == CALLS ? HOST_CALL : HOST_MARKER, when, name, lane.pid, lane.tid);
+        rocm_add_host_event(builder, section == CALLS ? HOST_CALL : HOST_MARKER, when, name,
+                            lane.pid, lane.tid);
         if (builder->profile->calls.count > reader->call_starts.count)
             remember_call(reader, event);
     } else {
@@ -151,11 +163,13 @@ static void take_event(void *context, const struct json_record *event) {
     if (phase == 'X') {
         take_slice(reader, event);
     } else if (phase == 'M' && equals(text_in(reader, event, EVENT_NAME), "process_name")) {
-        *map_at(&reader->sections, (uint64_t)number(event, EVENT_PID)) = section_of(text_in(reader, event, LABEL));
+        *map_at(&reader->sections, (uint64_t)number(event, EVENT_PID)) =
+            section_of(text_in(reader, event, LABEL));
     } else if (phase == 's') {
         reader->flow = number(event, FLOW);
         reader->flow_start = spot_of(event);
-    } else if (phase == 't' && reader->flow == number(event, FLOW) && reader->builder.parts & PART_CALLS) {
+    } else if (phase == 't' && reader->flow == number(event, FLOW) &&
+               reader->builder.parts & PART_CALLS) {
         vec_push(&reader->flows, (struct flow){reader->flow_start, spot_of(event)});
     }
 }
@@ -170,9 +184,13 @@ static void follow_flows(struct json_reader *reader) {
     VEC_EACH(flow, &reader->flows) {
         row_id work = map_get(&reader->work_at, work_key(flow->to));
         uint32_t track = map_get(&reader->tracks, track_key(flow->from));
-        size_t after = PARTITION_POINT(i, 0, count, tracks[order[i]] < track || (tracks[order[i]] == track && starts[order[i]] <= flow->from.time));
+        size_t after =
+            PARTITION_POINT(i, 0, count,
+                            tracks[order[i]] < track ||
+                                (tracks[order[i]] == track && starts[order[i]] <= flow->from.time));
         row_id call = after > 0 ? order[after - 1] : NO_ROW;
-        if (work < profile->work.count && call != NO_ROW && tracks[call] == track && reader->call_ends.items[call] >= flow->from.time)
+        if (work < profile->work.count && call != NO_ROW && tracks[call] == track &&
+            reader->call_ends.items[call] >= flow->from.time)
             profile->work.correlation[work] = profile->calls.correlation[call];
     }
 }

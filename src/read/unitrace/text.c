@@ -1,7 +1,7 @@
 // What Intel's unitrace prints: a line for each command (--device-timeline), or tables of totals
 // (--device-timing). The program's own output may stand between them.
 #include "base/number.h"
-#include "codec/lines.h"
+#include "codec/cell_number.h"
 #include "model/registry.h"
 #include "read/format.h"
 #include "read/spellings.h"
@@ -17,6 +17,7 @@ struct command {
     row_id config;
     int64_t bytes;
     bool is_work;
+    bool is_garbled; // two threads that print at once leave one line with the start of another
 };
 
 struct text_reader {
@@ -81,12 +82,12 @@ static struct command parse_command(struct profile *profile, const char *label, 
         suffix = NULL;
     command.name = profile_bytes(profile, label, (size_t)((suffix ?: end) - label));
     command.is_work = !is_own || work_kind_of_name(label) != WORK_KERNEL;
+    command.is_garbled = strstr(label, "[ns]");
     return command;
 }
 
-// NULL, and counted, for barriers and the like.
 static const struct command *command_of(struct text_reader *reader, const char *start,
-                                        const char *end, bool is_opencl, int64_t count) {
+                                        const char *end, bool is_opencl) {
     while (start < end && end[-1] == ' ')
         end--;
     if (end - start >= 2 && *start == '"' && end[-1] == '"')
@@ -95,12 +96,14 @@ static const struct command *command_of(struct text_reader *reader, const char *
     if (UNLIKELY(label > reader->commands.count))
         vec_push(&reader->commands,
                  parse_command(reader->profile, pool_string(&reader->labels, label), is_opencl));
-    const struct command *command = &reader->commands.items[label - 1];
-    if (command->is_work)
-        return command;
+    return &reader->commands.items[label - 1];
+}
+
+// For barriers and the like.
+static bool leave_out(struct text_reader *reader, const struct command *command, int64_t count) {
     const char *name = text_of(reader->profile, command->name);
     unread_add(&reader->unread, name, strlen(name), count);
-    return NULL;
+    return true;
 }
 
 static void describe_work(struct text_reader *reader, row_id row, const struct command *command) {
@@ -124,12 +127,17 @@ static row_id stream_of_handle(struct text_reader *reader, const char *handle, s
 }
 
 // Reads the number before `word`, which ends at `end`. Returns where the number starts, or NULL.
-static const char *time_before(const char *line, const char *end, const char *word, int64_t *time) {
+static inline const char *time_before(const char *line, const char *end, const char *word,
+                                      int64_t *time) {
     size_t length = strlen(word);
     if (!end || (size_t)(end - line) < length || memcmp(end - length, word, length) != 0)
         return NULL;
     const char *start = memrchr(line, ' ', (size_t)((end -= length) - line));
-    return start && parse_scaled(start + 1, end, 0, time) == end ? start + 1 : NULL;
+    if (!start)
+        return NULL;
+    struct csv_field digits = {(char *)start + 1, (size_t)(end - start) - 1};
+    return cell_integer(digits, &(struct number_style){0}, time) == NUMBER_READ ? digits.text
+                                                                                : NULL;
 }
 
 // "Thread T Device D : NAME [ns] a (append) b (submit) c (start) d (end)"
@@ -138,15 +146,16 @@ static bool read_launch(struct text_reader *reader, const char *line, const char
     const char *times = time_before(line, end, " (end)", &finish);
     times = time_before(line, times, " (start) ", &start);
     const char *unit = times ? memrchr(line, '[', (size_t)(times - line)) : NULL;
-    const char *handle = unit ? strstr(line, " Device ") : NULL;
-    const char *name = handle ? strchr(handle += strlen(" Device "), ':') : NULL;
-    // Two threads that print at once leave one line with the start of another.
+    const char *handle = unit ? strchr(line, 'D') : NULL;
+    if (handle && !starts_with(handle, "Device "))
+        handle = strstr(handle, "Device ");
+    const char *name = handle ? strchr(handle += strlen("Device "), ':') : NULL;
     if (!name || name + 2 > unit || !starts_with(unit, "[ns]") || start < 0 || finish < 0 ||
-        !is_usable_time(start, finish - start) || memmem(name, (size_t)(unit - name), "[ns]", 4))
+        !is_usable_time(start, finish - start))
         return false;
-    const struct command *command = command_of(reader, name + 2, unit, handle[1] == 'x', 1);
-    if (!command)
-        return true;
+    const struct command *command = command_of(reader, name + 2, unit, handle[1] == 'x');
+    if (command->is_garbled || !command->is_work)
+        return !command->is_garbled && leave_out(reader, command, 1);
     row_id stream = stream_of_handle(reader, handle, (size_t)(name - handle));
     row_id row = add_row(reader->profile, work);
     reader->profile->work.start[row] = start;
@@ -186,8 +195,8 @@ static bool read_total(struct text_reader *reader, const char *line, const char 
     int64_t figures[MOST_COLUMNS] = {UNKNOWN};
     for (int column = reader->columns; column > 0; column--) {
         const char *comma = memrchr(line, ',', (size_t)(end - line));
-        if (!comma || parse_scaled(comma + 1 + strspn(comma + 1, " \t"), end, 0,
-                                   &figures[column]) != end)
+        if (!comma ||
+            parse_scaled(comma + 1 + strspn(comma + 1, " \t"), end, 0, &figures[column]) != end)
             return false;
         end = comma;
     }
@@ -199,21 +208,24 @@ static bool read_total(struct text_reader *reader, const char *line, const char 
     if (reader->streams.count > 0) // the launches were listed
         return true;
     add_to(&reader->listed_time, stated.total);
-    const struct command *command = command_of(reader, line, end, reader->is_opencl, stated.count);
-    row_id row =
-        command ? add_stated_total(reader->profile, stream_of_table(reader), stated) : NO_ROW;
+    const struct command *command = command_of(reader, line, end, reader->is_opencl);
+    if (!command->is_work)
+        return leave_out(reader, command, stated.count);
+    row_id row = add_stated_total(reader->profile, stream_of_table(reader), stated);
     if (row != NO_ROW)
         describe_work(reader, row, command);
-    return row != NO_ROW || !command;
+    return row != NO_ROW;
 }
 
 static void read_line(struct text_reader *reader, const char *line, const char *end, bool is_cut) {
-    bool is_launch = starts_with(line, "Thread ") && strstr(line, " Device ");
-    if (is_launch || (end - line > 5 && equals(end - 5, "(end)") && strstr(line, "(submit)"))) {
-        reader->lost += !read_launch(reader, line, end);
+    if (read_launch(reader, line, end))
+        return;
+    if (strstr(line, " (submit) ") || (starts_with(line, "Thread ") && strstr(line, " Device "))) {
+        reader->lost++;
     } else if (starts_with(line, "==")) {
         reader->is_opencl = starts_with(line, "== CL");
-        reader->is_timing = line[2] == '=' ? starts_with(line, "=== Device Timing") : reader->is_timing;
+        reader->is_timing =
+            line[2] == '=' ? starts_with(line, "=== Device Timing") : reader->is_timing;
         reader->summaries += starts_with(line, "=== Device Timing");
         reader->columns = 0;
     } else if (!reader->is_timing || line == end) {

@@ -33,10 +33,12 @@ static void match_calls(struct attribution *job) {
         job->origin_of_call[row] = NO_WORK;
     }
     for (row_id row = 0; row < work->count; row++) {
-        row_id call = job->call_of_work[row] = map_get(&by_correlation, (uint64_t)work->correlation[row]);
+        row_id call = job->call_of_work[row] =
+            map_get(&by_correlation, (uint64_t)work->correlation[row]);
         if (call == NO_ROW)
             continue;
-        uint32_t origin = job->builder->origin_of_work.items[row], *known = &job->origin_of_call[call];
+        uint32_t origin = job->builder->origin_of_work.items[row],
+                 *known = &job->origin_of_call[call];
         *known = *known == NO_WORK || *known == origin ? origin : MIXED;
         if (work->kind[row] == WORK_KERNEL && calls->name[call] == work->name[row]) {
             calls->name[call] = launch;
@@ -67,7 +69,7 @@ struct votes {
         uint32_t asked, most;
         row_id winner;
         bool is_tied;
-    } *threads;
+    } * threads;
 };
 
 static void vote(struct votes *votes, row_id own, row_id other) {
@@ -86,16 +88,20 @@ static void move_calls_to_their_threads(const struct attribution *job) {
     struct calls *calls = &job->profile->calls;
     size_t count;
     OWNED row_id *order = order_operator_ranges(job, &count);
-    OWNED struct tally_of_thread *threads = NEW(struct tally_of_thread, job->profile->threads.count);
+    OWNED struct tally_of_thread *threads =
+        NEW(struct tally_of_thread, job->profile->threads.count);
     struct votes votes = {.threads = threads};
     for (row_id call = 0; call < calls->count; call++) {
         const struct xla_origin *origin = call_origin(job, call);
         if (!origin || threads[calls->thread[call]].asked == MOST_ASKED)
             continue;
         threads[calls->thread[call]].asked++;
-        size_t end = PARTITION_POINT(i, 0, count, ranges->name[order[i]] < origin->range ||
-                                         (ranges->name[order[i]] == origin->range && ranges->start[order[i]] <= calls->start[call]));
-        for (size_t i = end; i-- > 0 && end - i <= LOOK_BACK && ranges->name[order[i]] == origin->range;)
+        size_t end = PARTITION_POINT(i, 0, count,
+                                     ranges->name[order[i]] < origin->range ||
+                                         (ranges->name[order[i]] == origin->range &&
+                                          ranges->start[order[i]] <= calls->start[call]));
+        for (size_t i = end;
+             i-- > 0 && end - i <= LOOK_BACK && ranges->name[order[i]] == origin->range;)
             if (ranges->end[order[i]] >= calls->end[call])
                 vote(&votes, calls->thread[call], ranges->thread[order[i]]);
     }
@@ -153,15 +159,18 @@ static void enclose_call(const struct attribution *job, row_id call, const row_l
                             RANGE_OPERATOR, origin->op);
         return;
     }
-    add_operator(profile, origin, profile->calls.thread[call], start, max_i64(profile->calls.end[call], start + 1));
+    add_operator(profile, origin, profile->calls.thread[call], start,
+                 max_i64(profile->calls.end[call], start + 1));
 }
 
 static void enclose_calls(const struct attribution *job) {
     const struct ranges *ranges = &job->profile->ranges;
     const struct calls *calls = &job->profile->calls;
     size_t threads = job->profile->threads.count, count = ranges->count, next = 0;
-    OWNED row_id *range_order = order_by_group(count, ranges->thread, threads, ranges->start, ranges->end);
-    OWNED row_id *call_order = order_by_group(calls->count, calls->thread, threads, calls->start, NULL);
+    OWNED row_id *range_order =
+        order_by_group(count, ranges->thread, threads, ranges->start, ranges->end);
+    OWNED row_id *call_order =
+        order_by_group(calls->count, calls->thread, threads, calls->start, NULL);
     OWNED uint32_t *origin_of_range = NEW(uint32_t, count);
     row_list open = {0};
     for (row_id i = 0; i < calls->count; i++) {
@@ -214,8 +223,9 @@ static void name_idle_operators(struct profile *profile) {
             continue;
         if (!types[name]) {
             const char *text = text_of(profile, name), *colon = strchr(text, ':');
-            bool is_node = colon && memchr(text, '/', (size_t)(colon - text)) && !strchr(text, ' ') &&
-                           (isupper((unsigned char)colon[1]) || colon[1] == '_') && !strpbrk(colon + 1, ":/");
+            bool is_node =
+                colon && memchr(text, '/', (size_t)(colon - text)) && !strchr(text, ' ') &&
+                (isupper((unsigned char)colon[1]) || colon[1] == '_') && !strpbrk(colon + 1, ":/");
             types[name] = is_node ? profile_string(profile, colon + 1) : name;
         }
         ranges->kind[row] = types[name] == name ? RANGE_REGION : RANGE_OPERATOR;

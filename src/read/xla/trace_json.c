@@ -6,8 +6,14 @@
 #include "read/xla/builder.h"
 
 #define STAT_PATH(name, key) "args." key,
-static const char *const paths[] = {EVENT_PATHS, "args.long_name", XLA_NUMBERS(STAT_PATH) XLA_TEXTS(STAT_PATH)};
-enum { LONG_NAME = EVENT_OWN_FIELDS, NUMBERS, TEXTS = NUMBERS + XLA_NUMBER_COUNT, LABEL = TEXTS + XLA_SCOPE };
+static const char *const paths[] = {EVENT_PATHS, "args.long_name",
+                                    XLA_NUMBERS(STAT_PATH) XLA_TEXTS(STAT_PATH)};
+enum {
+    LONG_NAME = EVENT_OWN_FIELDS,
+    NUMBERS,
+    TEXTS = NUMBERS + XLA_NUMBER_COUNT,
+    LABEL = TEXTS + XLA_SCOPE
+};
 
 struct json_reader {
     struct xla_builder builder;
@@ -29,8 +35,10 @@ static struct xla_line line_of(struct json_reader *reader, uint32_t pid, uint32_
         string_id name = map_get(&reader->line_names, pair_key(pid, tid));
         *index = (uint32_t)reader->lines.count;
         // Names come before events, so a process with none could be anything.
-        vec_push(&reader->lines, plane == MAP_ABSENT ? (struct xla_line){LINE_UNREAD_ON_GPU}
-                                                     : xla_line(&reader->builder, plane, name == MAP_ABSENT ? NO_STRING : name, tid));
+        vec_push(&reader->lines, plane == MAP_ABSENT
+                                     ? (struct xla_line){LINE_UNREAD_ON_GPU}
+                                     : xla_line(&reader->builder, plane,
+                                                name == MAP_ABSENT ? NO_STRING : name, tid));
     }
     return reader->lines.items[*index];
 }
@@ -44,8 +52,8 @@ static void take_event(void *context, const struct json_record *record) {
         struct json_span what = json_field_text(record, EVENT_NAME, &reader->room);
         bool is_plane = json_span_is(what, "process_name");
         if (is_plane || json_span_is(what, "thread_name"))
-            *map_at(is_plane ? &reader->planes : &reader->line_names, is_plane ? pid : pair_key(pid, tid)) =
-                text_in(reader, record, LABEL);
+            *map_at(is_plane ? &reader->planes : &reader->line_names,
+                    is_plane ? pid : pair_key(pid, tid)) = text_in(reader, record, LABEL);
     }
     if (event_phase(record) != 'X')
         return;
@@ -66,8 +74,9 @@ static bool read_json(struct input *input, const struct read_options *options,
     enum { WRITERS_LIMIT = 1000000 };
     struct json_reader reader = {0};
     xla_builder_start(&reader.builder, profile, options->parts);
-    bool done = read_trace_events(input, paths, COUNT_OF(paths), take_event, &reader, profile, error) &&
-                xla_builder_finish(&reader.builder, error);
+    bool done =
+        read_trace_events(input, paths, COUNT_OF(paths), take_event, &reader, profile, error) &&
+        xla_builder_finish(&reader.builder, error);
     profile_loss(profile, LOSS_DAMAGE, 0, "truncated", reader.events == WRITERS_LIMIT,
                  "XLA cut this JSON off at a million events; give the .xplane.pb beside it");
     xla_builder_free(&reader.builder);

@@ -3,8 +3,8 @@
 #include "base/map.h"
 #include "base/number.h"
 #include "codec/protobuf.h"
-#include "read/spellings.h"
 #include "read/format.h"
+#include "read/spellings.h"
 #include "read/xla/builder.h"
 
 enum { SPACE_PLANE = 1, SPACE_ERROR, SPACE_WARNING, SPACE_HOST };
@@ -73,7 +73,8 @@ static inline string_id name_of(struct plane *plane, struct metadata *metadata) 
 }
 
 // Returns its metadata. A value of 0 may be left out.
-static inline const struct metadata *read_stat(struct plane *plane, struct wire stat, struct wire_field *value) {
+static inline const struct metadata *read_stat(struct plane *plane, struct wire stat,
+                                               struct wire_field *value) {
     uint64_t id = 0;
     *value = (struct wire_field){STAT_SIGNED};
     for (struct wire_field field; wire_next(&stat, &field);) {
@@ -86,7 +87,8 @@ static inline const struct metadata *read_stat(struct plane *plane, struct wire 
 }
 
 static int64_t stat_number(const struct wire_field *value) {
-    return value->number == STAT_UNSIGNED || value->number == STAT_SIGNED ? (int64_t)value->integer : UNKNOWN;
+    return value->number == STAT_UNSIGNED || value->number == STAT_SIGNED ? (int64_t)value->integer
+                                                                          : UNKNOWN;
 }
 
 static string_id stat_text(struct plane *plane, const struct wire_field *value) {
@@ -118,7 +120,8 @@ static int64_t nanoseconds(uint64_t picoseconds) {
     return value / 1000 + (value % 1000 >= 500) - (value % 1000 <= -500);
 }
 
-static void read_event(struct plane *plane, struct xla_line line, int64_t line_start, struct wire message) {
+static void read_event(struct plane *plane, struct xla_line line, int64_t line_start,
+                       struct wire message) {
     struct xla_event event = {line_start};
     for (int i = 0; i < XLA_NUMBER_COUNT; i++)
         event.numbers[i] = UNKNOWN;
@@ -147,10 +150,12 @@ static void read_line(struct plane *plane, struct wire message) {
         if (field.number < LINE_EVENT)
             header[field.number] = field;
     string_id name = xla_text(plane->builder, header[LINE_NAME].bytes, header[LINE_NAME].length);
-    struct xla_line line = xla_line(plane->builder, plane->name, name, (int64_t)header[LINE_ID].integer);
+    struct xla_line line =
+        xla_line(plane->builder, plane->name, name, (int64_t)header[LINE_ID].integer);
     while (line.kind != LINE_DERIVED && wire_next(&message, &field))
         if (field.number == LINE_EVENT)
-            read_event(plane, line, (int64_t)header[LINE_START].integer, wire_inner(&message, &field));
+            read_event(plane, line, (int64_t)header[LINE_START].integer,
+                       wire_inner(&message, &field));
 }
 
 // Zeroed if the plane has no such stat.
@@ -182,7 +187,9 @@ static void describe_device(struct plane *plane, row_id row) {
     bool is_amd = same_text(plane_text(plane, "device_vendor"), "AMD");
     int64_t kilohertz = plane_number(plane, "clock_rate");
     devices->name[row] = profile_string(profile, plane_text(plane, "gpu_device_name"));
-    devices->architecture[row] = architecture_of_version(profile, plane_number(plane, "compute_cap_major"), plane_number(plane, "compute_cap_minor"), is_amd, NULL);
+    devices->architecture[row] =
+        architecture_of_version(profile, plane_number(plane, "compute_cap_major"),
+                                plane_number(plane, "compute_cap_minor"), is_amd, NULL);
     devices->multiprocessors[row] = plane_number(plane, "core_count");
     devices->memory_bytes[row] = plane_number(plane, "memory_size");
     devices->clock_hz[row] = kilohertz > 0 && kilohertz <= INT32_MAX ? kilohertz * 1000 : UNKNOWN;
@@ -193,7 +200,8 @@ static void describe_device(struct plane *plane, row_id row) {
 // Only these of a plane's own stats are read. Others may describe the job and its environment.
 static void read_plane_stats(struct plane *plane, bool has_work) {
     struct xla_builder *builder = plane->builder;
-    int64_t start = plane_number(plane, "profile_start_time"), pid = plane_number(plane, "process_id");
+    int64_t start = plane_number(plane, "profile_start_time"),
+            pid = plane_number(plane, "process_id");
     if (is_usable_time(start, 0))
         builder->profile->sources.base_time[0] = start;
     if (pid != UNKNOWN)
@@ -213,7 +221,8 @@ static int64_t read_plane(struct xla_builder *builder, struct wire message) {
         if (field.number == PLANE_NAME)
             plane.name = xla_text(builder, field.bytes, field.length);
         else if (is_stat || field.number == PLANE_EVENT_METADATA)
-            add_metadata(is_stat ? &plane.stats : &plane.events, wire_inner(&message, &field), is_stat);
+            add_metadata(is_stat ? &plane.stats : &plane.events, wire_inner(&message, &field),
+                         is_stat);
     }
     row_id work_before = builder->profile->work.count;
     for (message = plane.message; !*message.is_malformed && wire_next(&message, &field);)
@@ -229,11 +238,13 @@ static void take_remark(struct profile *profile, const struct wire_field *field)
     if (field->number == SPACE_HOST)
         source_set_host(profile, text);
     else if (strcasestr(text, "dropped") || strcasestr(text, "too many"))
-        profile_loss(profile, LOSS_DAMAGE, 0, "missing_gpu_work", !profile_has_loss(profile, "missing_gpu_work"),
+        profile_loss(profile, LOSS_DAMAGE, 0, "missing_gpu_work",
+                     !profile_has_loss(profile, "missing_gpu_work"),
                      "XLA's profiler says that it dropped events, so time shown as idle may have "
                      "been busy; record a shorter stretch");
     else if (field->number == SPACE_ERROR)
-        profile_loss(profile, LOSS_WARNING, 0, "recorder_error", !profile_has_loss(profile, "recorder_error"),
+        profile_loss(profile, LOSS_WARNING, 0, "recorder_error",
+                     !profile_has_loss(profile, "recorder_error"),
                      "XLA's profiler reported an error%s; the program's log or XProf shows it",
                      strcasestr(text, "cupti") ? " from CUPTI, its GPU tracer" : "");
 }
@@ -253,12 +264,15 @@ static bool read_space(struct input *input, const struct read_options *options,
             take_remark(profile, &field);
     }
     if (file.is_malformed || (file.is_cut && profile->work.count == 0))
-        return error_set(error, "the XPlane is %s in the plane at byte %zu; copy or record it again",
+        return error_set(error,
+                         "the XPlane is %s in the plane at byte %zu; copy or record it again",
                          file.is_cut ? "cut off" : "damaged", file.offset);
     profile_loss(profile, LOSS_DAMAGE, 0, "truncated", file.is_cut,
-                 "the file ends early; its whole planes were read, and those of other GPUs or of the host may be missing");
-    profile_loss(profile, LOSS_DAMAGE, 0, "repaired", nameless,
-                 "%s %s lost %s name", show_count(nameless).text, plural(nameless, "event has", "events have"), plural(nameless, "its", "their"));
+                 "the file ends early; its whole planes were read, and those of other GPUs or of "
+                 "the host may be missing");
+    profile_loss(profile, LOSS_DAMAGE, 0, "repaired", nameless, "%s %s lost %s name",
+                 show_count(nameless).text, plural(nameless, "event has", "events have"),
+                 plural(nameless, "its", "their"));
     // Older versions keep the dates.
     if (builder.first_start > year_2001 && builder.first_start != INT64_MAX)
         profile->sources.base_time[0] = 0;
