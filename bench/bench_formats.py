@@ -1,4 +1,4 @@
-"""The readers of XLA's, AMD's, Intel's and PyTorch's other files, and Perfetto's view of exports."""
+"""The readers of XLA's, AMD's and Intel's files and of snapshots; what Perfetto makes of exports."""
 
 import resource
 import subprocess

@@ -2,6 +2,7 @@
 // our own reader all understand.
 #include "base/json_text.h"
 #include "base/number.h"
+#include "catalog/api_calls.h"
 #include "store/chrome_plan.h"
 #include "store/export.h"
 #include "store/trace_writer.h"
@@ -273,8 +274,7 @@ static struct config config_as_launched(const struct profile *profile, row_id wo
     struct config config = config_at(profile, profile->work.config[work]);
     row_id call = profile->work.call[work];
     const char *name = call == NO_ROW ? NULL : text_of(profile, profile->calls.name[call]);
-    if (!name ||
-        !(starts_with(name, "hipExtModuleLaunch") || starts_with(name, "hipHccModuleLaunch")))
+    if (!name || !grid_counts_work_items(name))
         return config;
     if (config_threads_per_block(&config) == UNKNOWN ||
         __builtin_mul_overflow(config.grid_x, config.block_x, &config.grid_x) ||

@@ -40,7 +40,8 @@ def gpu_trace(launches: Launches) -> bytes:
     for i, (name, start, duration) in enumerate(launches):
         facts, label = "40,2,1,128,1,1,64,0.000,0.082,,,,", f'"{name}"'
         if name == "copy":
-            facts = f",,,,,,,,,{COPY_BYTES / 1e6:.3f},{COPY_BYTES * (10**9 // duration) / 1e6:.3f},Pinned,Device"
+            rate = COPY_BYTES * (10**9 // duration)
+            facts = f",,,,,,,,,{COPY_BYTES / 1e6:.3f},{rate / 1e6:.3f},Pinned,Device"
             label = "[CUDA memcpy Host-to-Device]"
         lines.append(f"{start},{duration},{i},{facts},Generated A100 (SXM) (3),1,,7,{label}\n")
     return "".join(lines).encode()

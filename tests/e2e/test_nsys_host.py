@@ -26,7 +26,8 @@ def export(folder: Path, script: str) -> Path:
 
 def os_calls(*calls: tuple[int, int, int, int]) -> str:
     values = ", ".join(str((1000 * start, 1000 * end, *rest)) for start, end, *rest in calls)
-    return f"CREATE TABLE OSRT_API (start, end, globalTid, nameId); INSERT INTO OSRT_API VALUES {values};"
+    script = "CREATE TABLE OSRT_API (start, end, globalTid, nameId);"
+    return f"{script} INSERT INTO OSRT_API VALUES {values};"
 
 
 def samples(times: range) -> str:

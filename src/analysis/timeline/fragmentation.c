@@ -105,7 +105,12 @@ static void add_moment(struct table *table, const struct profile *profile,
     add_blocks(&edges, profile, ledger, pool, time);
     struct layout layout = sweep(&edges);
     int64_t reserved = layout.allocated + layout.unused + layout.fragmented;
-    table_gpu(table, profile, pool->device);
+    int64_t rank = profile->devices.rank[pool->device],
+            number = profile->devices.number[pool->device];
+    table_int(table, rank);
+    table_int(table, number);
+    table_int(table, ledger->pools.count > 1 ? rank : UNKNOWN);
+    table_int(table, ledger->pools.count > 1 ? number : UNKNOWN);
     table_text(table, moment);
     table_int(table, reserved);
     table_int(table, layout.allocated);

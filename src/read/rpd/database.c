@@ -1,9 +1,9 @@
 // rocmProfileData's SQLite files. An op is the GPU's side of a call, and its details are the
 // call's.
 #include "read/database.h"
+#include "catalog/api_calls.h"
 #include "read/format.h"
 #include "read/rocm/builder.h"
-#include "read/spellings.h"
 #include "read/unread.h"
 
 // A call that has ops.
@@ -57,8 +57,7 @@ static bool read_calls(struct rpd_reader *reader, struct error *error) {
         if (launch) {
             launch->pid = scan_int(&scan, PID);
             launch->tid = scan_int(&scan, TID);
-            launch->counts_items =
-                starts_with(name, "hipExtModuleLaunch") || starts_with(name, "hipHccModuleLaunch");
+            launch->counts_items = grid_counts_work_items(name);
         }
         bool is_tracers = strstr(name, "::") || ends_with(name, "_activity_callback");
         enum host_event kind = equals(name, "UserMarker") ? HOST_MARKER
@@ -151,13 +150,13 @@ static bool read_database(struct input *input, const struct read_options *option
     struct rpd_reader reader = {input_database(input, error),
                                 rocm_builder_start(profile, options->parts)};
     vec_push(&reader.launches, (struct launch){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, NO_ROW});
-    bool done = reader.database &&
-                (database_has_table(reader.database, "op") ||
-                 error_set(error, "this rpd file has no view `op`; `python -m rocpd.schema "
-                                  "--create` makes a file that has one")) &&
-                read_links(&reader, error) && read_calls(&reader, error) &&
-                read_shapes(&reader, error) && read_sizes(&reader, error) &&
-                read_ops(&reader, error) && count_monitor_rows(&reader, error);
+    bool done =
+        reader.database &&
+        (database_has_table(reader.database, "op") ||
+         error_set(error, "this rpd file has no view `op`; give it as the tracer wrote it")) &&
+        read_links(&reader, error) && read_calls(&reader, error) && read_shapes(&reader, error) &&
+        read_sizes(&reader, error) && read_ops(&reader, error) &&
+        count_monitor_rows(&reader, error);
     warn_unread(profile, &reader.work, "ops of these types");
     note_unread(profile, &reader.others, "these ops and tables");
     if (done)

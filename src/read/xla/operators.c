@@ -223,9 +223,9 @@ static void name_idle_operators(struct profile *profile) {
             continue;
         if (!types[name]) {
             const char *text = text_of(profile, name), *colon = strchr(text, ':');
-            bool is_node =
-                colon && memchr(text, '/', (size_t)(colon - text)) && !strchr(text, ' ') &&
-                (isupper((unsigned char)colon[1]) || colon[1] == '_') && !strpbrk(colon + 1, ":/");
+            bool is_node = colon && !strchr(text, ' ') &&
+                           (isupper((unsigned char)colon[1]) || colon[1] == '_') &&
+                           !strpbrk(colon + 1, ":/");
             types[name] = is_node ? profile_string(profile, colon + 1) : name;
         }
         ranges->kind[row] = types[name] == name ? RANGE_REGION : RANGE_OPERATOR;
@@ -252,6 +252,10 @@ void xla_attribute(struct xla_builder *builder) {
     move_calls_to_their_threads(&job);
     enclose_calls(&job);
     add_origins(&job);
-    name_idle_operators(profile);
+    bool is_tensorflow = false;
+    VEC_EACH(origin, &builder->origins)
+        is_tensorflow |= origin->range != origin->op;
+    if (is_tensorflow)
+        name_idle_operators(profile);
     share_the_programs_regions(builder);
 }
