@@ -1,6 +1,7 @@
 #include "read/kineto/header.h"
 
 #include "read/format.h"
+#include "read/spellings.h"
 
 #include "codec/json_mend.h"
 #include "codec/json_tree.h"
@@ -43,30 +44,16 @@ static int64_t positive(const struct json *properties, const char *key, const ch
     return value > 0 ? value : UNKNOWN;
 }
 
-// ROCm fills CUDA's two version fields with the start of its own target's name.
-static char *architecture_of(const struct json *properties, const char *name, bool is_amd) {
-    int64_t major = json_integer(json_member(properties, "computeMajor"));
-    int64_t minor = json_integer(json_member(properties, "computeMinor"));
-    if (major <= 0 || major > 99 || minor < 0 || minor > 9)
-        return NULL;
-    if (!is_amd)
-        return format_string("sm_%d%d", (int)major, (int)minor);
-    if (major == 9 && minor == 0)
-        return name && strstr(name, "MI100")                            ? copy_string("gfx908")
-               : name && (strstr(name, "MI50") || strstr(name, "MI60")) ? copy_string("gfx906")
-                                                                        : copy_string("gfx90a");
-    return format_string("gfx%d%d%d", (int)major, (int)minor, major == 9 && minor == 4 ? 2 : 0);
-}
-
 static void describe_device(struct profile *profile, row_id row, const struct json *properties,
                             bool is_rocm) {
     struct devices *devices = &profile->devices;
     const char *name = json_string(json_member(properties, "name"));
     int64_t warp_size = positive(properties, "warpSize", NULL);
     bool is_amd = is_rocm || warp_size == 64 || (name && strstr(name, "AMD"));
-    OWNED char *architecture = architecture_of(properties, name, is_amd);
     devices->name[row] = profile_string(profile, name && *name ? name : NULL);
-    devices->architecture[row] = profile_string(profile, architecture);
+    devices->architecture[row] =
+        architecture_of_version(profile, json_integer(json_member(properties, "computeMajor")),
+                                json_integer(json_member(properties, "computeMinor")), is_amd, name);
     devices->warp_size[row] = warp_size;
     devices->multiprocessors[row] = positive(properties, "numSms", "maxComputeUnits");
     devices->max_threads[row] = positive(properties, "maxThreadsPerMultiprocessor", NULL);
