@@ -1,4 +1,4 @@
-"""The readers of XLA's, AMD's and Intel's files and of snapshots; what Perfetto makes of exports."""
+"""The readers of XLA's, AMD's and Intel's files and of snapshots, and exports in Perfetto."""
 
 import resource
 import subprocess

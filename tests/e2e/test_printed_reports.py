@@ -67,6 +67,21 @@ def test_a_table_pasted_in_part_is_warned_about(write: Writer) -> None:
     assert "truncated" in warning_counts(ask("kernels", "-", stdin=b"".join(lines)))
 
 
+def test_the_report_of_a_second_capture_is_warned_about() -> None:
+    answer = ask("kernels", "-", stdin=printed.gpu_trace(LAUNCHES) * 2)
+    assert warning_counts(answer) == {"unread_gpu_work": len(LAUNCHES)}
+
+
+def test_a_row_of_units_costs_no_launch() -> None:
+    content = printed.gpu_trace(LAUNCHES).replace(b"Name\n", b"Name\nns,ns,id\n")
+    assert [row["launches"] for row in rows("kernels", "kernels", "-", stdin=content)] == [5, 5]
+
+
+def test_unitrace_may_print_dates() -> None:
+    content = printed.unitrace_timeline([("scale", 17 * 10**17 + 1, 71)])
+    assert rows("kernels", "kernels", "-", stdin=content)[0]["total_ns"] == 71
+
+
 def test_a_time_that_a_spreadsheet_rounded_is_refused() -> None:
     content = printed.gpu_trace(LAUNCHES).replace(b"792573162,", b"7.93E+08,")
     assert "line 3: 7.93E+08" in run("kernels", "-", stdin=content, status=1).stderr

@@ -51,9 +51,9 @@ static void describe_device(struct profile *profile, row_id row, const struct js
     int64_t warp_size = positive(properties, "warpSize", NULL);
     bool is_amd = is_rocm || warp_size == 64 || (name && strstr(name, "AMD"));
     devices->name[row] = profile_string(profile, name && *name ? name : NULL);
-    devices->architecture[row] =
-        architecture_of_version(profile, json_integer(json_member(properties, "computeMajor")),
-                                json_integer(json_member(properties, "computeMinor")), is_amd, name);
+    devices->architecture[row] = architecture_of_version(
+        profile, json_integer(json_member(properties, "computeMajor")),
+        json_integer(json_member(properties, "computeMinor")), is_amd, name);
     devices->warp_size[row] = warp_size;
     devices->multiprocessors[row] = positive(properties, "numSms", "maxComputeUnits");
     devices->max_threads[row] = positive(properties, "maxThreadsPerMultiprocessor", NULL);

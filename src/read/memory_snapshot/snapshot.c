@@ -21,7 +21,7 @@ static const char *const action_names[ACTIONS] = {
     "oom", "free_requested", "snapshot"};
 // clang-format on
 
-// Sizes past this are damage, and sums of the others cannot overflow.
+// Sizes past this are damage.
 #define MOST_BYTES (INT64_C(1) << 46)
 
 // Of a device.
@@ -77,7 +77,8 @@ static bool is_size(struct snapshot_reader *reader, int64_t bytes) {
 }
 
 static void change(int64_t *level, int64_t bytes) {
-    *level = max_i64(min_i64(*level + bytes, LATEST_TIME), -LATEST_TIME);
+    const int64_t limit = INT64_MAX / 4;
+    *level = max_i64(min_i64(*level + bytes, limit), -limit);
 }
 
 static row_id device_row(struct snapshot_reader *reader, int64_t number) {
@@ -224,12 +225,8 @@ static int64_t add_initial_levels(struct snapshot_reader *reader) {
             *reserved = account->reserved;
             continue;
         }
-        *allocated = account->allocated / 2 + *allocated / 2 < LATEST_TIME / 2
-                         ? account->allocated + *allocated
-                         : 0;
-        *reserved = account->reserved / 2 + *reserved / 2 < LATEST_TIME / 2
-                        ? account->reserved + *reserved
-                        : 0;
+        *allocated += account->allocated;
+        *reserved += account->reserved;
         negative += *allocated < 0 || account->allocated < 0;
     }
     // Without totals, the level is counted up from what the events prove.

@@ -42,7 +42,9 @@ struct stats_reader {
     struct work_names names;
     struct csv csv;
     struct number_style style;
-    struct unread unread;
+    struct unread unread, repeated;
+    size_t widths[LAUNCHES + 1]; // of the reports that were read
+    bool is_repeated;
     enum report report; // of the rows that follow
     unsigned reports;   // that were read
     int columns[FIELDS];
@@ -64,6 +66,7 @@ static void reader_free(struct stats_reader *reader) {
     work_names_free(&reader->names);
     csv_free(&reader->csv);
     unread_free(&reader->unread);
+    unread_free(&reader->repeated);
     pool_free(&reader->shapes);
     vec_free(&reader->configs);
     text_free(&reader->device);
@@ -319,12 +322,14 @@ static void end_table(struct stats_reader *reader) {
     reader->rows = 0;
 }
 
-// A second report of the same work would count it twice.
+// Another report of the same work would count it twice. The same report again is another capture's.
 static void start_table(struct stats_reader *reader) {
     end_table(reader);
     enum report report = take_header(reader);
     reader->report = report & reader->reports || reader->reports & LAUNCHES ? NO_REPORT : report;
     reader->reports |= reader->report;
+    reader->is_repeated = report != NO_REPORT && reader->widths[report] == reader->csv.header.count;
+    reader->widths[reader->report] = reader->csv.header.count;
     reader->has_shapes_together = reader->columns[GRID_X] >= 0;
     for (int field = GRID_Y; field <= REGISTERS; field++)
         reader->has_shapes_together &= reader->columns[field] == reader->columns[field - 1] + 1;
@@ -340,7 +345,7 @@ static void read_row(struct stats_reader *reader) {
         start_table(reader);
     } else if (reader->report == NO_REPORT) {
         const char *label = csv->header.count ? vec_last(&csv->header) : "";
-        unread_add(&reader->unread, label, strlen(label),
+        unread_add(reader->is_repeated ? &reader->repeated : &reader->unread, label, strlen(label),
                    csv->header.count && csv->fields.count == csv->header.count);
     } else if (csv->fields.count >= csv->header.count && !csv->has_open_quote &&
                cell_of(reader, NAME).length) {
@@ -398,6 +403,8 @@ static bool read_stats(struct input *input, const struct read_options *options,
     profile_loss(profile, LOSS_DAMAGE, 0, "truncated",
                  reader.reports & LAUNCHES || reader.lost ? 0 : reader.partial_tables,
                  "the rows' shares do not add up to 100%%, so this is only a part of the report");
+    warn_unread(profile, &reader.repeated,
+                "the rows of a report that comes again, whose last heading is");
     note_unread(profile, &reader.unread, "rows of other reports, whose last heading is");
     return true;
 }

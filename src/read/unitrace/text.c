@@ -135,9 +135,12 @@ static inline const char *time_before(const char *line, const char *end, const c
     const char *start = memrchr(line, ' ', (size_t)((end -= length) - line));
     if (!start)
         return NULL;
-    struct csv_field digits = {(char *)start + 1, (size_t)(end - start) - 1};
-    return cell_integer(digits, &(struct number_style){0}, time) == NUMBER_READ ? digits.text
-                                                                                : NULL;
+    start++;
+    // The quick way takes up to 18 digits, and a date has 19.
+    struct csv_field digits = {(char *)start, (size_t)(end - start)};
+    bool is_read = cell_integer(digits, &(struct number_style){0}, time) == NUMBER_READ ||
+                   parse_scaled(start, end, 0, time) == end;
+    return is_read ? start : NULL;
 }
 
 // "Thread T Device D : NAME [ns] a (append) b (submit) c (start) d (end)"
