@@ -61,6 +61,8 @@ enum culprit_kind {
     CULPRIT_QUEUE,    // the changeover to work that was already queued
     CULPRIT_GRAPH,    // the same inside a graph replay
     CULPRIT_OVERHEAD, // the profiler's
+    CULPRIT_OS_CALL,  // a read, a lock, a sleep
+    CULPRIT_FUNCTION, // where the CPU sampler found the thread
 };
 
 // Who is behind one part of a gap.
