@@ -177,8 +177,8 @@ def test_a_copy_that_was_cut_short_is_a_copy(tmp_path):
 def test_a_saved_profile_or_an_export_beside_its_capture_is_a_copy(tmp_path):
     trace = jobs.write_rank(tmp_path / "a.json", jobs.make_job(6, 1, 1)[0], 1)
     before = rows("kernels", "kernels", trace)
-    run("save", trace, "-o", tmp_path / "b.gpuscope")
-    run("export", trace, "-o", tmp_path / "c.json")
+    run("save", trace, "--output", tmp_path / "b.gpuscope")
+    run("export", trace, "--output", tmp_path / "c.json")
     assert rows("kernels", "kernels", tmp_path) == before
 
 
@@ -299,7 +299,7 @@ def test_a_view_cannot_stall_a_reader(tmp_path, source):
 
 @pytest.mark.parametrize(
     "words",
-    [["kernels"], ["sql", "select * from calls", "--format", "csv"], ["export", "-o", "-"]],
+    [["kernels"], ["sql", "select * from calls", "--format", "csv"], ["export", "--output", "-"]],
 )
 def test_a_reader_that_leaves_is_no_error(tmp_path, words):
     trace = jobs.write_rank(tmp_path / "a.json", jobs.make_job(7, 1, 20)[0], 1)
