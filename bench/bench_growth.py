@@ -96,7 +96,7 @@ def compare(what: str, words: list[str], make: Maker, size: int, cached: bool = 
 
 def main() -> None:
     compare("`report`, open ranges", ["report", "--output", "OUT/page.html"], ranges(True), 20_000)
-    compare("folded stacks, open ranges", ["export", "--output", "OUT/a.folded"], ranges(True), 20_000)
+    compare("folded stacks, open ranges", ["export", "--to", "folded", "--output", "OUT/a.folded"], ranges(True), 20_000)
     compare("`sql`, launches joined to ranges", ["sql", JOIN], ranges(False), 30_000)
     compare("`summary`, filling the cache, ranks", ["summary"], ranks, 500, cached=True)
     compare("`summary`, ranks of rocprof CSV", ["summary"], rocprof_ranks, 500)

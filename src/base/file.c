@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
@@ -149,7 +150,10 @@ bool write_all(int descriptor, const void *bytes, size_t length) {
 }
 
 bool flush_all(FILE *stream) {
-    return (fflush(stream) == 0 && !ferror(stream)) || (stream == stdout && errno == EPIPE);
+    if (fflush(stream) == 0 && !ferror(stream))
+        return true;
+    struct pollfd reader = {STDOUT_FILENO};
+    return stream == stdout && poll(&reader, 1, 0) == 1 && reader.revents & (POLLERR | POLLHUP);
 }
 
 static FILE *create_beside(struct output_file *file) {

@@ -45,16 +45,18 @@ static bool is_combined(const struct capture_file *file) {
     return file->contents->holds.processes > 1 || file->contents->holds.windows > 1;
 }
 
-// Where nothing else tells two processes apart, their files' names do.
+// Where nothing else tells two processes apart, their files' names do. Containers repeat pids.
 static bool may_be_one_process(struct held a, struct held b) {
     const struct track *one = a.track, *other = b.track;
     if (is_combined(a.file) || is_combined(b.file))
         return may_equal(one->pid, other->pid);
     bool is_stated = one->stated_rank != UNKNOWN && other->stated_rank != UNKNOWN;
+    const struct file_contents *first = a.file->contents, *second = b.file->contents;
+    bool is_all_alike = one->pid != UNKNOWN && other->pid != UNKNOWN &&
+                        (one->kernels == other->kernels || first->loss || second->loss);
     return may_equal(one->pid, other->pid) && may_equal(one->stated_rank, other->stated_rank) &&
-           may_equal(a.file->contents->holds.host, b.file->contents->holds.host) &&
-           (is_stated || (one->pid != UNKNOWN && other->pid != UNKNOWN) ||
-            may_equal(a.file->named_rank, b.file->named_rank));
+           may_equal(first->holds.host, second->holds.host) &&
+           (is_stated || is_all_alike || may_equal(a.file->named_rank, b.file->named_rank));
 }
 
 // A later window of a merged rank, or what is left of a damaged file, has other first kernels.

@@ -43,7 +43,8 @@ static uint32_t timeline_for(struct joiner *joiner, const struct capture_file *f
         uint32_t *known = map_at(&joiner->of_likely_rank, (uint64_t)file->likely_rank);
         return *known = *known == MAP_ABSENT ? fresh : *known;
     }
-    if (!file->contents || file->contents->tracks.count == 0)
+    if (!file->contents || file->contents->tracks.count == 0 ||
+        file->contents->tracks.items[0].pid == UNKNOWN)
         return fresh;
     uint32_t *newest =
         map_at(&joiner->with_key, process_key(joiner->keys, file->contents->tracks.items));
@@ -191,14 +192,23 @@ static bool ran_together(const struct timeline *a, const struct timeline *b) {
                (is_dated(holdings_of(a)) && use_other_gpus(a, b) ? one_second : 0);
 }
 
+static char *say_pause(int64_t pause) {
+    int64_t minutes = pause / 60000000000;
+    return minutes < 2         ? copy_string(show_duration(pause).text)
+           : minutes < 180     ? format_string("%d minutes", (int)minutes)
+           : minutes < 48 * 60 ? format_string("%d hours", (int)(minutes / 60))
+                               : format_string("%s days", show_count(minutes / 60 / 24).text);
+}
+
 static char *evidence_of_runs(const struct timeline *a, const struct timeline *b) {
     const struct holdings *one = holdings_of(a), *other = holdings_of(b);
     if (one->timing != TIMING_TIMELINE || other->timing != TIMING_TIMELINE ||
         is_dated(one) != is_dated(other))
         return copy_string(
             "nothing shows that they ran together; if they are ranks, put rankN in their names");
+    OWNED char *pause = say_pause(pause_between(a, b));
     return format_string(
-        "%s lie between them%s", show_duration(pause_between(a, b)).text,
+        "%s lie between them%s", pause,
         is_dated(one) ? "" : "; if they are ranks on several machines, put rankN in their names");
 }
 

@@ -23,7 +23,8 @@ static int64_t orphans_between(const struct search *search, int64_t from, int64_
 }
 
 // `rows` are calls of one thread whose launches all lack work; `before` and `after` are the work of
-// the launches around them. Work that was still queued when the recording ended is not lost.
+// the launches around them. Work that was still queued when the recording ended is not lost, and
+// the host and the GPU start and stop being recorded at slightly different moments.
 static void judge_stretch(struct search *search, struct row_span rows, row_id before,
                           row_id after) {
     struct profile *profile = search->profile;
@@ -43,7 +44,10 @@ static void judge_stretch(struct search *search, struct row_span rows, row_id be
         from = min_i64(from, calls->start[row]);
         to = after == NO_ROW ? calls->end[row] : work->start[after];
     }
-    if (weight < SHORTEST_STRETCH ||
+    int64_t span = work->end[work_before_device(profile, device + 1) - 1] -
+                   work->start[work_before_device(profile, device)];
+    bool is_at_an_end = before == NO_ROW || after == NO_ROW;
+    if (weight < SHORTEST_STRETCH || (is_at_an_end && to - from < span / 50) ||
         orphans_between(search, from, after == NO_ROW ? INT64_MAX : to) > count / 2)
         return;
     search->in_stretches += count;

@@ -12,7 +12,7 @@ import tarfile
 
 import jobs
 import pytest
-from harness import BINARY, ask, capture, check_expected_values, rows, run, spread, warning_counts
+from harness import BINARY, ask, check_expected_values, rows, run, spread, warning_counts
 from scene import Scene
 
 
@@ -147,7 +147,7 @@ def test_the_time_between_windows_is_not_idle(tmp_path, has_steps):
         assert joined[column] == sum(each[column] for each in alone)
     longest = 3 * 4900 * 1000
     assert max(row["period_ns"] for row in rows("steps", "steps", tmp_path)) < longest / 5
-    for verb in ["gaps"], ["critical-path"], ["advise"], ["whatif", "--host-speedup", "2"]:
+    for verb in ["gaps"], ["critical-path"], ["advise"], ["whatif", "--no-launch-overhead"]:
         for table in ask(*verb, tmp_path)["tables"].values():
             for name, value in [cell for row in table for cell in row.items()]:
                 is_length = name.endswith("_ns") and name not in ("start_ns", "end_ns")
@@ -178,7 +178,7 @@ def test_a_saved_profile_or_an_export_beside_its_capture_is_a_copy(tmp_path):
     trace = jobs.write_rank(tmp_path / "a.json", jobs.make_job(6, 1, 1)[0], 1)
     before = rows("kernels", "kernels", trace)
     run("save", trace, "--output", tmp_path / "b.gpuscope")
-    run("export", trace, "--output", tmp_path / "c.json")
+    run("export", trace, "--to", "chrome", "--output", tmp_path / "c.json")
     assert rows("kernels", "kernels", tmp_path) == before
 
 
@@ -299,7 +299,7 @@ def test_a_view_cannot_stall_a_reader(tmp_path, source):
 
 @pytest.mark.parametrize(
     "words",
-    [["kernels"], ["sql", "select * from calls", "--format", "csv"], ["export", "--output", "-"]],
+    [["kernels"], ["sql", "select * from calls", "--format", "csv"], ["export", "--to", "chrome"]],
 )
 def test_a_reader_that_leaves_is_no_error(tmp_path, words):
     trace = jobs.write_rank(tmp_path / "a.json", jobs.make_job(7, 1, 20)[0], 1)
@@ -310,8 +310,7 @@ def test_a_reader_that_leaves_is_no_error(tmp_path, words):
     assert done.returncode == 0 and "pipe" not in done.stderr
 
 
-def test_a_real_report_beside_its_export(tmp_path):
-    for report in sorted(capture("nsys").glob("*.nsys-rep"))[:1]:
-        shutil.copy(report, tmp_path / "run.nsys-rep")
+def test_a_report_beside_its_export_is_not_converted(tmp_path):
+    (tmp_path / "run.nsys-rep").write_text("NVIDIA Tegra Profiler Report 1\n")
     make_export(tmp_path / "run.sqlite").close()
     assert roles(tmp_path) == {"run.nsys-rep": "copy", "run.sqlite": "rank"}

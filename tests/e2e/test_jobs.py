@@ -7,20 +7,21 @@ import shutil
 import statistics
 import subprocess
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 import tracegen
 from harness import BINARY, BUILD, SANITIZED, ask, rows, run, warning_counts
 
 VERBS = ["summary", "kernels", "ops", "steps", "advise", "ranks"]
+SETTINGS = tracegen.Settings(ranks=5, steps=3, layers=1, straggler=3, clock_skew_ns=10**9)
 TOO_DEEP = '{"traceEvents": [{"args": ' + "[" * 2000 + "]" * 2000 + "}]}"
 
 
 @pytest.fixture(scope="module")
 def generated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("job")
-    settings = tracegen.Settings(ranks=5, steps=3, layers=1, straggler=3, clock_skew_ns=10**9)
-    return folder, tracegen.write_job(folder, settings)
+    return folder, tracegen.write_job(folder, SETTINGS)
 
 
 @pytest.fixture
@@ -121,9 +122,10 @@ def test_missing_and_repeated_ranks_are_named(job, verb):
     (job / "rank-1.json").unlink()
     (job / "rank-4.json").unlink()
     tables = ask(verb, job)["tables"]
-    shutil.copy(job / "rank-2.json", job / "rerun.json")
+    tracegen.write_job(job.parent / "again", replace(SETTINGS, noise_seed=1))
+    shutil.copy(job.parent / "again" / "rank-2.json", job / "rerun.json")
     answer = ask(verb, job)
-    assert answer["tables"] == tables
+    assert answer["tables"] | {"captures": []} == tables | {"captures": []}
     assert warning_counts(answer) == {"missing_ranks": 2, "repeated_ranks": 1}
     messages = " ".join(warning["message"] for warning in answer["warnings"])
     assert ": 1, 4" in messages and "rerun.json is left out" in messages
@@ -131,7 +133,8 @@ def test_missing_and_repeated_ranks_are_named(job, verb):
 
 @pytest.mark.parametrize("verb", ["summary", "gaps"])
 def test_two_runs_of_one_rank_are_no_job(job, tmp_path, verb):
-    other = shutil.copy(job / "rank-0.json", tmp_path / "other.json")
+    tracegen.write_job(tmp_path / "again", replace(SETTINGS, noise_seed=1))
+    other = tmp_path / "again" / "rank-0.json"
     assert "gpuscope diff" in run(verb, job / "rank-0.json", other, status=1).stderr
 
 

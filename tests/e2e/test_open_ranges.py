@@ -30,7 +30,7 @@ def test_a_crowded_stack_keeps_its_ends_and_filters_see_all(tmp_path):
     assert rows("kernels", "kernels", path, "--region", "request 200")[0]["launches"] == 200
     regions = {row["name"]: row["launches"] for row in rows("regions", "regions", path)}
     assert all(regions[f"request {i}"] == 400 - i for i in range(400))
-    run("export", path, "--output", tmp_path / "stacks.folded")
+    run("export", path, "--to", "folded", "--output", tmp_path / "stacks.folded")
     stacks = (tmp_path / "stacks.folded").read_text().splitlines()
     assert sum(int(line.rsplit(" ", 1)[1]) for line in stacks) == 400 * 3000
 

@@ -3,7 +3,7 @@
 // From each of a few likely pairs, both lists are walked in time; the walk that fits best wins.
 #include "analysis/job/alignment.h"
 
-enum { JITTER_NS = 5000, CLOSE_FIT_NS = 500, DRIFT_ONE_IN = 2000, PROBED = 12 };
+enum { JITTER_NS = 5000, CLOSE_FIT_NS = 500, DRIFT_ONE_IN = 2000, PROBES = 9 };
 
 struct aligner {
     const struct turn *turns;
@@ -108,8 +108,7 @@ static bool is_better(const struct aligner *aligner, const struct alignment *one
 }
 
 // The turn from which the intervals are most like those from `item`; of equals, the nearest.
-static struct pair probe(const struct aligner *aligner, int64_t item) {
-    int64_t length = min_i64(PROBED, aligner->count - item);
+static struct pair probe(const struct aligner *aligner, int64_t item, int64_t length) {
     struct pair best = {-1, item};
     double least = INFINITY;
     for (struct pair at = {0, item}; at.turn + length <= aligner->turn_count; at.turn++) {
@@ -133,21 +132,24 @@ static struct pair on_one_clock(const struct aligner *aligner) {
     return at;
 }
 
-// In a job that repeats exactly, many walks fit alike. Then the earliest of these counts.
+// In a job that repeats exactly, many walks fit alike. Then the earliest of these counts. A long
+// probe tells more, and a short one fits between two gaps.
 static struct pair likely_pair(const struct aligner *aligner, int attempt) {
-    int64_t last = max_i64(aligner->count - PROBED, 0);
+    int64_t length = min_i64(attempt % 2 ? 12 : 4, aligner->count), last = aligner->count - length;
     return attempt == 0   ? on_one_clock(aligner)
            : attempt == 1 ? (struct pair){0, 0}
            : attempt == 2 ? (struct pair){aligner->turn_count - 1, aligner->count - 1}
-                          : probe(aligner, last * (attempt - 3) / 2);
+                          : probe(aligner, last * (attempt - 3) / (PROBES - 1), length);
 }
 
 // Returns whether the best walk can be trusted.
 static bool align_by_time(const struct aligner *aligner, struct alignment *best) {
-    enum { ATTEMPTS = 6, FEWEST_PAIRS = 3, CLEARLY_BETTER = 5 };
+    enum { ATTEMPTS = 3 + PROBES, FEWEST_PAIRS = 3, CLEARLY_BETTER = 5 };
     OWNED uint32_t *spare = allocate((size_t)aligner->count, sizeof *spare);
     struct alignment tried = {spare};
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        if (best->pairs == aligner->count && misfit(aligner, best, 1) <= CLOSE_FIT_NS)
+            break;
         struct pair start = likely_pair(aligner, attempt);
         if (!exists(aligner, start) || best->places[start.item] == start.turn)
             continue;
