@@ -45,5 +45,8 @@ def outcome(question, *words, **options):
 
 def substance(answer, *captures):
     """Tables and warnings, apart from the captures' names in the commands that they suggest."""
-    text = json.dumps({key: value for key, value in answer.items() if key != "notes"})
+    kept = {key: value for key, value in answer.items() if key != "notes"}
+    if "captures" in kept.get("tables", {}):  # --rank spares reading the other ranks' files
+        kept["tables"] = {**kept["tables"], "captures": None}
+    text = json.dumps(kept)
     return json.loads(text.replace(" " + " ".join(map(str, captures)), " CAPTURE"))

@@ -87,9 +87,9 @@ def write_to(descriptor):
     return done.returncode, done.stderr
 
 
-def test_a_full_disk_or_a_closed_pipe_is_one_line():
+def test_a_full_disk_is_one_line_and_a_closed_pipe_is_quiet():
     reader, writer = os.pipe()
     os.close(reader)
     said = "gpuscope: cannot write the answer: "
-    assert write_to(writer) == (1, said + "Broken pipe\n")
+    assert write_to(writer) == (0, "")
     assert write_to(os.open("/dev/full", os.O_WRONLY)) == (1, said + "No space left on device\n")

@@ -68,6 +68,7 @@ static void list_steps(const struct simulation *simulation, const struct path *p
         {"sync_latency_ns", COLUMN_NS, OPTIONAL, "sync"},
         {"unexplained_ns", COLUMN_NS, OPTIONAL},
         {"other_process_ns", COLUMN_NS, OPTIONAL},
+        {"unrecorded_ns", COLUMN_NS, OPTIONAL},
     };
     const struct dag *dag = simulation->scenario->dag;
     const struct steps *steps = &dag->profile->steps;
@@ -92,6 +93,7 @@ static void list_steps(const struct simulation *simulation, const struct path *p
         table_int(table, steps->end[step] - steps->start[step]);
         for (enum path_part part = 0; part < PATH_PARTS; part++)
             table_int(table, totals[part]);
+        table_int(table, simulation->steps[step].unrecorded);
     }
     if (table_rows(table) == 1)
         table->layout = LAYOUT_HIDDEN;
