@@ -14,6 +14,28 @@ static void widen(struct int_range *range, int64_t first, int64_t last) {
                                     max_i64(range->last, last)};
 }
 
+// Comes before the kernel is counted.
+static void add_mark(struct track *track, uint64_t mark) {
+    size_t place = min_size((size_t)track->kernels, MARKED_LAUNCHES);
+    for (; place > 0 && track->marks[place - 1] > mark; place--)
+        if (place < MARKED_LAUNCHES)
+            track->marks[place] = track->marks[place - 1];
+    if (place < MARKED_LAUNCHES)
+        track->marks[place] = mark;
+}
+
+int shared_marks(const struct track *a, const struct track *b) {
+    int shared = 0;
+    for (int64_t i = 0, k = 0;
+         i < min_i64(a->kernels, MARKED_LAUNCHES) && k < min_i64(b->kernels, MARKED_LAUNCHES);) {
+        uint64_t one = a->marks[i], other = b->marks[k];
+        shared += one == other;
+        i += one <= other;
+        k += other <= one;
+    }
+    return shared;
+}
+
 // `rows` are all of one device's work.
 static struct track track_of(const struct profile *profile, struct row_span rows,
                              struct holdings *holds) {
@@ -34,6 +56,8 @@ static struct track track_of(const struct profile *profile, struct row_span rows
             track.samples[track.kernels].start = work->start[row];
             track.samples[track.kernels].duration = work_duration(profile, row);
         }
+        add_mark(&track, hash_mix((uint64_t)(track.epoch + work->start[row]),
+                                  (uint64_t)work_duration(profile, row)));
         track.kernels++;
         add_to(&holds->kernels, work_repeats(profile, row));
         add_to(&holds->kernel_time, work_duration(profile, row));
@@ -157,10 +181,12 @@ static bool share_a_process(const struct file_contents *a, const struct file_con
 // In a container, each run of a program has the same pid. A new process counts its calls and its
 // steps from the start again; but so do files that were cut from one, so it takes a pause too.
 static bool starts_over(const struct holdings *earlier, const struct holdings *later) {
-    const int64_t one_minute = 60000000000;
-    bool steps_go_on = earlier->steps.last != UNKNOWN && later->steps.first > earlier->steps.last;
-    return later->ids.first != UNKNOWN && later->ids.first <= earlier->ids.last && !steps_go_on &&
-           later->work_time.first / 2 - earlier->work_time.last / 2 > one_minute / 2;
+    const int64_t one_second = 1000000000;
+    bool have_steps = earlier->steps.last != UNKNOWN && later->steps.first != UNKNOWN;
+    return later->ids.first != UNKNOWN && later->ids.first <= earlier->ids.last &&
+           (!have_steps || later->steps.first <= earlier->steps.last) &&
+           later->work_time.first / 2 - earlier->work_time.last / 2 >
+               (have_steps ? 10 : 60) * one_second / 2;
 }
 
 bool are_windows(const struct file_contents *a, const struct file_contents *b) {

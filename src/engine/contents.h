@@ -7,7 +7,7 @@
 // What else is read of a file that is not plainly a rank of its own.
 #define DETAIL_PARTS (PARTS_HOST | PART_COUNTERS)
 
-enum { SAMPLED_LAUNCHES = 12 };
+enum { SAMPLED_LAUNCHES = 12, MARKED_LAUNCHES = 48 };
 
 // The work of one process on one GPU.
 struct track {
@@ -18,6 +18,8 @@ struct track {
     struct {
         int64_t start, duration;
     } samples[SAMPLED_LAUNCHES]; // its first kernels
+    // The least hashes of its kernels' times, rising. Any part of it has those that it can.
+    uint64_t marks[MARKED_LAUNCHES];
 };
 
 // The launches that ran under a counter collector.
@@ -64,5 +66,7 @@ static inline bool may_equal(int64_t a, int64_t b) {
     return a == b || a == UNKNOWN || b == UNKNOWN;
 }
 
+// How many marks both have.
+int shared_marks(const struct track *a, const struct track *b);
 // Whether they hold one process on one GPU, at different times.
 bool are_windows(const struct file_contents *a, const struct file_contents *b);

@@ -59,15 +59,39 @@ static bool may_be_one_process(struct held a, struct held b) {
            (is_stated || is_all_alike || may_equal(a.file->named_rank, b.file->named_rank));
 }
 
+static bool is_within(const struct track *in, const struct track *out, int64_t shift) {
+    return add_capped(in->start, shift) >= out->start && add_capped(in->end, shift) <= out->end &&
+           in->work <= out->work;
+}
+
 // A later window of a merged rank, or what is left of a damaged file, has other first kernels.
 static bool lies_within(struct held part, struct held whole) {
     const struct track *in = part.track, *out = whole.track;
     bool is_cut = same_text(part.file->contents->loss_code, "truncated");
-    return in->pid == out->pid && in->pid != UNKNOWN && in->start >= out->start &&
-           in->end <= out->end && in->work <= out->work &&
+    return in->pid == out->pid && in->pid != UNKNOWN && is_within(in, out, 0) &&
            (is_combined(whole.file) || (in->epoch == out->epoch && is_cut));
 }
 
+// Traces that were simply put into one file do not say which process a GPU's work is of.
+static bool may_be_pooled(struct held pool, struct held part) {
+    return !is_combined(pool.file) &&
+           pool.file->contents->tracks.count > part.file->contents->tracks.count;
+}
+
+static int marks_of_one_gpu(struct held a, struct held b) {
+    return may_equal(a.track->gpu, b.track->gpu) &&
+                   (may_be_one_process(a, b) || may_be_pooled(a, b) || may_be_pooled(b, a))
+               ? shared_marks(a.track, b.track)
+               : 0;
+}
+
+// A few shared launches may be chance, or the border between two windows.
+static bool overlap_in_part(struct held a, struct held b) {
+    return marks_of_one_gpu(a, b) >= TELLING_LAUNCHES &&
+           !are_windows(a.file->contents, b.file->contents);
+}
+
+// Whether one of them holds all of the other's.
 static bool hold_same_launches(struct held a, struct held b) {
     const struct track *one = a.track, *other = b.track;
     bool is_export = a.file->format != b.file->format;
@@ -75,6 +99,11 @@ static bool hold_same_launches(struct held a, struct held b) {
     if (is_export && min_i64(one->kernels, other->kernels) >= TELLING_LAUNCHES && a.file->format &&
         b.file->format &&
         samples_agree(one, -one->samples[0].start, other, -other->samples[0].start, EXACTLY))
+        return true;
+    if ((is_within(one, other, one->epoch - other->epoch) ||
+         is_within(other, one, other->epoch - one->epoch)) &&
+        marks_of_one_gpu(a, b) >=
+            (may_be_one_process(a, b) && one->work != other->work ? 1 : TELLING_LAUNCHES))
         return true;
     if (!may_be_one_process(a, b) || (!is_export && !may_equal(one->gpu, other->gpu)))
         return false;
@@ -100,11 +129,12 @@ static bool is_held(const struct keeper *keeper, struct capture_file *file, file
         for (uint32_t i = map_get(&keeper->with_key, process_key(keeper->keys, track));
              i != MAP_ABSENT; i = keeper->tracks.items[i].next) {
             struct held held = keeper->tracks.items[i];
-            if (held.file->role == FILE_COPY ||
-                !hold_same_launches((struct held){file, track}, held))
+            struct held own = {file, track};
+            bool is_whole = held.file->role != FILE_COPY && hold_same_launches(own, held);
+            if (!is_whole && (held.file->role == FILE_COPY || !overlap_in_part(own, held)))
                 continue;
-            kernels += held.track->kernels;
-            work += held.track->work;
+            kernels += is_whole ? held.track->kernels : 0;
+            work += is_whole ? held.track->work : 0;
             if (holders->count == 0 || vec_last(holders) != held.file)
                 vec_push(holders, held.file);
         }
@@ -155,7 +185,8 @@ static int compare_richness(const void *left, const void *right) {
     order = order ?: (a->format && a->format->is_export) - (b->format && b->format->is_export);
     order = order ?: (one->calls == 0) - (other->calls == 0);
     order = order ?: compare_i64(other->measured.launches, one->measured.launches);
-    order = order ?: compare_i64(one->processes, other->processes);
+    order = order
+                ?: compare_i64((int64_t)a->contents->tracks.count, (int64_t)b->contents->tracks.count);
     order = order ?: compare_i64(other->work, one->work);
     order = order ?: (a->contents->loss != NULL) - (b->contents->loss != NULL);
     order = order ?: compare_i64(other->calls, one->calls);

@@ -37,8 +37,19 @@ static void find_bystanders(struct capture_list *list) {
                       NULL);
 }
 
+// A front end's trace does not hide the ranks in the folder below it.
+static void look_below_bystanders(struct capture_list *list) {
+    VEC_EACH(file, &list->files)
+        if (role_on_its_own(file) == FILE_RANK &&
+            (!file->contents || file->contents->holds.work > 0))
+            return;
+    VEC_EACH(file, &list->files)
+        file->is_passed_over &= file->problem != NULL;
+}
+
 bool decide_roles(struct capture_list *list, bool is_one_run, struct error *error) {
     forget_timelines(list);
+    look_below_bystanders(list);
     bool has_ranks = false;
     VEC_EACH(file, &list->files) {
         file->role = role_on_its_own(file);
@@ -67,10 +78,17 @@ bool decide_roles(struct capture_list *list, bool is_one_run, struct error *erro
 
 // Each merged rank has a number that need not be the one in its own file.
 struct process_keys choose_process_keys(const file_list *files) {
-    struct process_keys keys = {true, true};
+    enum { MANY_FILES = 64 };
+    struct process_keys keys = {true, true, true};
     VEC_EACH(file, files) {
         const struct file_contents *contents = (*file)->contents;
+        size_t most = files->items[0]->contents->tracks.count;
+        if (contents->holds.processes == 1 && contents->tracks.count > 1 &&
+            contents->tracks.count != most)
+            keys.by_rank = keys.by_pid = false;
+        keys.by_start &= (*file)->format == files->items[0]->format;
         VEC_EACH(track, &contents->tracks) {
+            keys.by_start &= track->pid == UNKNOWN && files->count > MANY_FILES;
             keys.by_rank &= track->stated_rank != UNKNOWN && contents->holds.processes == 1;
             keys.by_pid &= track->pid != UNKNOWN && (*file)->format == files->items[0]->format;
         }

@@ -40,10 +40,14 @@ int64_t given_rank_of(const struct timeline *timeline, const struct job_rank *pr
 // A number that is equal for the files, all read, that may hold one process. Few others share it.
 struct process_keys {
     bool by_rank, by_pid;
+    bool by_start; // among many files with no pids, only whole copies are looked for
 };
 struct process_keys choose_process_keys(const file_list *files);
 static inline uint64_t process_key(struct process_keys keys, const struct track *track) {
-    return (uint64_t)(keys.by_rank ? track->stated_rank : keys.by_pid ? track->pid : 0);
+    return (uint64_t)(keys.by_rank    ? track->stated_rank
+                      : keys.by_pid   ? track->pid
+                      : keys.by_start ? track->epoch + track->start
+                                      : 0);
 }
 
 static inline void give_role(struct capture_file *file, enum file_role role,

@@ -53,6 +53,10 @@ static uint32_t node_at(struct folder *folder, struct place place) {
     FOR_EACH_OPEN_RANGE(range, profile, place)
         if (profile->ranges.kind[range] != RANGE_STEP)
             vec_push(&folder->open, range);
+    while ((place = outer_place(profile, place)).thread != NO_ROW)
+        FOR_EACH_OPEN_RANGE(range, profile, place)
+            if (profile->ranges.kind[range] == RANGE_REGION)
+                vec_push(&folder->open, range);
     uint32_t node = 0;
     for (size_t depth = 0; depth < folder->open.count; depth++) {
         row_id range = folder->open.items[folder->open.count - 1 - depth];

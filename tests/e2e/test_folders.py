@@ -174,6 +174,37 @@ def test_a_copy_that_was_cut_short_is_a_copy(tmp_path):
     assert roles(tmp_path) == {"whole.json": "rank", "cut.json.gz": "copy"}
 
 
+def test_parts_beside_the_whole_are_copies_and_an_overlap_is_refused(tmp_path):
+    (rank,) = jobs.make_job(5, 1, 3)
+    jobs.write_rank(tmp_path / "a.json", rank, 1, slice(0, 2))
+    jobs.write_rank(tmp_path / "b.json", rank, 1, slice(1, 3))
+    assert "some of the same GPU work" in run("kernels", tmp_path, status=1).stderr
+    jobs.write_rank(tmp_path / "c.json", rank, 1)
+    assert roles(tmp_path) == {"a.json": "copy", "b.json": "copy", "c.json": "rank"}
+
+
+@pytest.mark.parametrize("name", ["all.json", "z.json"])
+def test_traces_that_were_put_into_one_file_count_once(tmp_path, name):
+    job = jobs.make_job(8)
+    jobs.write_trace(tmp_path / name, [e for r in job for w in r.windows for e in w], 0, 3)
+    for rank in job:
+        jobs.write_rank(tmp_path / f"part{rank.number}.json", rank, 3)
+    assert roles(tmp_path)[name] == "copy" and launches(tmp_path) == 3 * 48
+
+
+def test_a_front_end_does_not_hide_the_ranks_below_it(tmp_path):
+    jobs.write_front_end(tmp_path / "server.json")
+    for rank in jobs.make_job(9):
+        jobs.write_rank(tmp_path / "workers" / f"{rank.pid}.json", rank, 3)
+    assert launches(tmp_path) == 3 * 48 and ask("summary", tmp_path)["warnings"] == []
+
+
+def test_a_process_that_starts_again_with_its_old_pid_is_another_run(tmp_path):
+    for start in 0, 997 * 20_000:
+        jobs.write_rank(tmp_path / f"{start}.json", jobs.make_job(start, 1, 1, start)[0], 1)
+    assert "gpuscope diff" in run("kernels", tmp_path, status=1).stderr
+
+
 def test_a_saved_profile_or_an_export_beside_its_capture_is_a_copy(tmp_path):
     trace = jobs.write_rank(tmp_path / "a.json", jobs.make_job(6, 1, 1)[0], 1)
     before = rows("kernels", "kernels", trace)
