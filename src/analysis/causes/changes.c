@@ -119,21 +119,28 @@ static bool mark_pattern(struct experiment *experiment, const struct change *cha
     return true;
 }
 
-// A range inside one of the same name, as in recursion, is only changed once.
+// A range inside one of the same name, as in recursion, is only changed once; so is an overlap.
 static void apply_range_factors(struct experiment *experiment) {
     const struct profile *profile = experiment->dag->profile;
     const struct ranges *ranges = &profile->ranges;
     OWNED float *left = allocate(ranges->count, sizeof *left);
-    for (row_id row = 0; row < ranges->count; row++) {
+    for (row_id row = 0, last = NO_ROW; row < ranges->count; row++) {
         row_id parent = ranges->parent[row];
         double outer = parent == NO_ROW ? 1 : left[parent];
         double own = experiment->range_factor[ranges->name[row]];
         for (; own != 1 && parent != NO_ROW; parent = ranges->parent[parent])
             own = experiment->range_factor[ranges->name[parent]] == own ? 1 : own;
         left[row] = (float)(outer * own);
-        if (own != 1)
-            cut_host_time(experiment->scenario, ranges->thread[row], ranges->start[row],
-                          ranges->end[row], outer - outer * own);
+        if (own == 1)
+            continue;
+        bool goes_on = outer == 1 && last != NO_ROW && ranges->thread[last] == ranges->thread[row] &&
+                       experiment->range_factor[ranges->name[last]] == own;
+        int64_t from = max_i64(ranges->start[row], goes_on ? ranges->end[last] : INT64_MIN);
+        if (from >= ranges->end[row])
+            continue;
+        cut_host_time(experiment->scenario, ranges->thread[row], from, ranges->end[row],
+                      outer - outer * own);
+        last = outer == 1 ? row : last;
     }
     for (row_id call = 0; call < profile->calls.count; call++)
         if (profile->calls.range[call] != NO_ROW && left[profile->calls.range[call]] == 0)
