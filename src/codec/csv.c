@@ -193,12 +193,14 @@ bool csv_next(struct csv *csv) {
 
 void csv_join_fields(struct csv *csv, int first, size_t count) {
     struct csv_field *field = &csv->fields.items[first], *last = field + count - 1;
-    for (struct csv_field *part = field; part < last; part++) {
-        char *end = part->text + part->length;
-        char *mark = memchr(end, csv->delimiter, (size_t)(part[1].text - end));
-        *end = mark ? ' ' : csv->delimiter;
+    for (const struct csv_field *part = field + 1; part <= last; part++) {
+        bool follows_space = part->text[-1] == ' ';
+        field->text[field->length++] = ',';
+        if (follows_space)
+            field->text[field->length++] = ' ';
+        memmove(field->text + field->length, part->text, part->length + 1);
+        field->length += part->length;
     }
-    field->length = (size_t)(last->text + last->length - field->text);
     csv->fields.count -= count - 1;
     memmove(field + 1, last + 1, (csv->fields.count - (size_t)first - 1) * sizeof *field);
 }

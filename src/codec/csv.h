@@ -45,7 +45,7 @@ int csv_column(const struct csv *csv, const char *name);
 
 // Steps to the next row that has anything in it. False at the end.
 bool csv_next(struct csv *csv);
-// Makes one field of `count`, whose delimiters were part of an unquoted text.
+// Makes one field of `count`, which were split at the commas of an unquoted text.
 void csv_join_fields(struct csv *csv, int first, size_t count);
 void csv_free(struct csv *csv);
 

@@ -24,16 +24,18 @@ static void add_mark(struct track *track, uint64_t mark) {
         track->marks[place] = mark;
 }
 
-int shared_marks(const struct track *a, const struct track *b) {
-    int shared = 0;
-    for (int64_t i = 0, k = 0;
-         i < min_i64(a->kernels, MARKED_LAUNCHES) && k < min_i64(b->kernels, MARKED_LAUNCHES);) {
-        uint64_t one = a->marks[i], other = b->marks[k];
-        shared += one == other;
-        i += one <= other;
-        k += other <= one;
+struct mark_counts compare_marks(const struct track *part, const struct track *whole) {
+    struct mark_counts counts = {0};
+    int64_t known = min_i64(whole->kernels, MARKED_LAUNCHES);
+    for (int64_t i = 0, k = 0; i < min_i64(part->kernels, MARKED_LAUNCHES); i++) {
+        while (k < known && whole->marks[k] < part->marks[i])
+            k++;
+        if (k < known && whole->marks[k] == part->marks[i])
+            counts.shared++;
+        else
+            counts.lacking += k < known || known == whole->kernels;
     }
-    return shared;
+    return counts;
 }
 
 // `rows` are all of one device's work.
@@ -59,6 +61,7 @@ static struct track track_of(const struct profile *profile, struct row_span rows
         add_mark(&track, hash_mix((uint64_t)(track.epoch + work->start[row]),
                                   (uint64_t)work_duration(profile, row)));
         track.kernels++;
+        add_to(&track.kernel_time, work_duration(profile, row));
         add_to(&holds->kernels, work_repeats(profile, row));
         add_to(&holds->kernel_time, work_duration(profile, row));
     }

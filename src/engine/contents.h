@@ -14,7 +14,7 @@ struct track {
     int64_t process; // its place among the file's processes with GPU work
     int64_t pid, stated_rank, gpu;
     int64_t epoch; // add it to a time here to compare that with another file's
-    int64_t start, end, work, kernels;
+    int64_t start, end, work, kernels, kernel_time;
     struct {
         int64_t start, duration;
     } samples[SAMPLED_LAUNCHES]; // its first kernels
@@ -66,7 +66,10 @@ static inline bool may_equal(int64_t a, int64_t b) {
     return a == b || a == UNKNOWN || b == UNKNOWN;
 }
 
-// How many marks both have.
-int shared_marks(const struct track *a, const struct track *b);
+struct mark_counts {
+    int shared;
+    int lacking; // marks of `part` whose kernels `whole` surely has not
+};
+struct mark_counts compare_marks(const struct track *part, const struct track *whole);
 // Whether they hold one process on one GPU, at different times.
 bool are_windows(const struct file_contents *a, const struct file_contents *b);

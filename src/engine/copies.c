@@ -81,20 +81,34 @@ static bool may_be_pooled(struct held pool, struct held part) {
 static int marks_of_one_gpu(struct held a, struct held b) {
     return may_equal(a.track->gpu, b.track->gpu) &&
                    (may_be_one_process(a, b) || may_be_pooled(a, b) || may_be_pooled(b, a))
-               ? shared_marks(a.track, b.track)
+               ? compare_marks(a.track, b.track).shared
                : 0;
 }
 
 // A few shared launches may be chance, or the border between two windows.
 static bool overlap_in_part(struct held a, struct held b) {
-    return marks_of_one_gpu(a, b) >= TELLING_LAUNCHES &&
+    return a.track->start != b.track->start && marks_of_one_gpu(a, b) >= TELLING_LAUNCHES &&
            !are_windows(a.file->contents, b.file->contents);
+}
+
+// Two runs may begin alike. Marks can be compared only where times are written in the same way.
+static bool differ_later(struct held a, struct held b) {
+    const struct track *fewer = a.track->kernels < b.track->kernels ? a.track : b.track;
+    const struct track *more = fewer == a.track ? b.track : a.track;
+    struct mark_counts marks = compare_marks(fewer, more);
+    if (a.file->format == b.file->format && fewer->epoch == more->epoch && marks.shared > 0)
+        return marks.lacking > marks.shared / 8;
+    return fewer->kernels == more->kernels &&
+           !is_near(fewer->kernel_time, more->kernel_time,
+                    more->kernels * (a.file->format == b.file->format ? EXACTLY : ROUNDED));
 }
 
 // Whether one of them holds all of the other's.
 static bool hold_same_launches(struct held a, struct held b) {
     const struct track *one = a.track, *other = b.track;
     bool is_export = a.file->format != b.file->format;
+    if (differ_later(a, b))
+        return false;
     // An export may have its own numbers for processes and GPUs, and its own origin of time.
     if (is_export && min_i64(one->kernels, other->kernels) >= TELLING_LAUNCHES && a.file->format &&
         b.file->format &&
@@ -257,6 +271,25 @@ static bool holds_it_all(const struct capture_file *richer, const struct capture
            (richer->format != file->format || all->kernel_time == holds->kernel_time);
 }
 
+// Among files of one format, totals must be equal, and so there is only one file to ask.
+static void find_copied_totals(const file_list *files) {
+    SCOPED(map_free) struct map with_time = {0};
+    bool have_one_format = true;
+    VEC_EACH(file, files)
+        have_one_format &= (*file)->format == files->items[0]->format;
+    for (uint32_t i = 0; i < files->count; i++) {
+        struct capture_file *file = files->items[i];
+        const struct holdings *holds = &file->contents->holds;
+        uint32_t *first = map_at(&with_time, (uint64_t)holds->kernel_time);
+        *first = *first == MAP_ABSENT ? i : *first;
+        for (size_t k = have_one_format && holds->work > 0 ? *first : 0;
+             holds->timing != TIMING_TIMELINE && k < i; k++)
+            if (file->role != FILE_COPY && files->items[k]->role != FILE_COPY &&
+                holds_it_all(files->items[k], file))
+                give_role(file, FILE_COPY, files->items[k]);
+    }
+}
+
 bool find_copies(struct capture_list *list, struct error *error) {
     file_list files = {0}, timelines = {0};
     VEC_EACH(file, &list->files)
@@ -267,13 +300,7 @@ bool find_copies(struct capture_list *list, struct error *error) {
         if ((*file)->contents->holds.timing == TIMING_TIMELINE && (*file)->contents->holds.work)
             vec_push(&timelines, *file);
     bool done = find_copied_timelines(&timelines, error);
-    for (size_t i = 0; i < files.count; i++) {
-        struct capture_file *file = files.items[i];
-        for (size_t k = 0; file->contents->holds.timing != TIMING_TIMELINE && k < i; k++)
-            if (file->role != FILE_COPY && files.items[k]->role != FILE_COPY &&
-                holds_it_all(files.items[k], file))
-                give_role(file, FILE_COPY, files.items[k]);
-    }
+    find_copied_totals(&files);
     vec_free(&files);
     vec_free(&timelines);
     return done;

@@ -1,5 +1,6 @@
 // Which files are windows of one timeline, whether the timelines are one run, and their ranks.
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/map.h"
 #include "base/number.h"
 #include "engine/roles.h"
@@ -260,6 +261,17 @@ static bool are_replicas(const struct timeline *a, const struct timeline *b) {
     return use_other_gpus(a, b) || !may_equal(a->ranks.items[0].pid, b->ranks.items[0].pid);
 }
 
+// Its rank, if it is given one. Otherwise: no process has two timelines on a GPU that begin at one moment.
+static uint64_t claim_of(const struct timeline *timeline, const struct job_rank *process) {
+    const struct track *track = timeline->files.items[0]->contents->tracks.items;
+    int64_t rank = given_rank_of(timeline, process);
+    if (rank != UNKNOWN || process->pid == UNKNOWN || !is_dated(holdings_of(timeline)))
+        return (uint64_t)rank;
+    const int64_t facts[] = {process->pid, track->gpu, track->epoch + track->start,
+                             holdings_of(timeline)->host};
+    return hash_bytes(facts, sizeof facts);
+}
+
 // Two processes that are given one rank are replicas. Where nothing shows that there are two, a
 // few such files are left out, and many are another run.
 static bool settle_claims(struct capture_list *list, struct error *error) {
@@ -269,8 +281,8 @@ static bool settle_claims(struct capture_list *list, struct error *error) {
     list->has_replicas = false;
     VEC_EACH(timeline, &list->timelines) {
         for (size_t i = 0; holdings_of(timeline) && i < timeline->ranks.count; i++) {
-            int64_t rank = given_rank_of(timeline, &timeline->ranks.items[i]);
-            uint32_t *first = rank == UNKNOWN ? NULL : map_at(&claimant, (uint64_t)rank);
+            uint64_t claim = claim_of(timeline, &timeline->ranks.items[i]);
+            uint32_t *first = claim == (uint64_t)UNKNOWN ? NULL : map_at(&claimant, claim);
             if (first && *first == MAP_ABSENT)
                 *first = (uint32_t)(timeline - list->timelines.items);
             struct timeline *rival = first ? &list->timelines.items[*first] : timeline;

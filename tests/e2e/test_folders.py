@@ -192,6 +192,20 @@ def test_traces_that_were_put_into_one_file_count_once(tmp_path, name):
     assert roles(tmp_path)[name] == "copy" and launches(tmp_path) == 3 * 48
 
 
+@pytest.mark.parametrize("rank", [0, None])
+@pytest.mark.parametrize("kept", [96, 90])
+def test_two_runs_that_begin_alike_are_no_copies(tmp_path, rank, kept):
+    (run_one,) = jobs.make_job(5, 1, 4)
+    jobs.write_trace(tmp_path / "a.json", sum(run_one.windows, []), rank, 1)
+    for kernel in run_one.kernels()[24:]:
+        kernel["dur"] -= 7
+    last = run_one.kernels()[kept - 1]["ts"]
+    jobs.write_trace(
+        tmp_path / "b.json", [e for e in sum(run_one.windows, []) if e["ts"] <= last], rank, 1
+    )
+    assert "gpuscope diff" in run("kernels", tmp_path, status=1).stderr
+
+
 def test_a_front_end_does_not_hide_the_ranks_below_it(tmp_path):
     jobs.write_front_end(tmp_path / "server.json")
     for rank in jobs.make_job(9):

@@ -20,6 +20,12 @@ static const struct json *metric(const struct json *metrics, const char *key, co
     return value ? value : json_member(metrics, older);
 }
 
+// It may be quoted.
+static int64_t amount_of(const struct json *value) {
+    int64_t amount;
+    return json_string(value) && parse_integer(value->text, &amount) ? amount : json_integer(value);
+}
+
 static int64_t scaled_member(const struct json *object, const char *key, int scale) {
     int64_t value = json_scaled(json_member(object, key), scale);
     return value > 0 ? value : UNKNOWN;
@@ -126,7 +132,7 @@ static void read_node(struct tree_reader *reader, const struct json *node, bool 
     const struct json *child = children && children->type == JSON_ARRAY ? children->first : NULL;
     const char *name = json_string(json_member(json_member(node, "frame"), "name"));
     const struct json *time = metric(metrics, "time (ns)", "Time (ns)");
-    int64_t count = json_integer(metric(metrics, "count", "Count")), total = json_integer(time);
+    int64_t count = amount_of(metric(metrics, "count", "Count")), total = amount_of(time);
     double flops = declared(metrics, "flops"), bytes = declared(metrics, "bytes");
     bool is_kernel = time && (total != 0 || count > 0);
     bool is_scope = (!is_root && (child || !is_kernel)) || !isnan(flops) || !isnan(bytes);
