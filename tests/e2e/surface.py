@@ -36,7 +36,7 @@ def json_columns(folder):
     asked += [(["record", "--dry-run", "--with", "opencl", "--", "true"], {}), (["doctor"], {})]
     for machine in (nvidia(), nvidia(gpus=0)):
         asked += [(["devices"], machine), (["monitor", "--duration", "10ms"], machine)]
-    asked += [(["monitor", EXAMPLES / "gpus.csv"], {})]
+    asked += [(["monitor", EXAMPLES / "gpus.csv"], {}), (["verbs"], {})]
     found = defaultdict(lambda: defaultdict(dict))
     for words, env in asked:
         line = [BUILD / "list_columns", "--format=json", *words]
@@ -121,7 +121,7 @@ def python_names():
             if parameter.name not in ("self", "exception"):
                 yield f"python {name} {parameter.replace(annotation=parameter.empty)}"
 
-    for name in gpuscope.__all__:
+    for name in [*gpuscope.__all__, "open"]:
         thing = getattr(gpuscope, name)
         if inspect.isfunction(thing):
             yield from callable_lines(name, thing)

@@ -13,7 +13,7 @@ static enum offer offer_for(const char *placeholder) {
 }
 
 static enum offer offer_for_operands(const struct verb *verb) {
-    if (!verb->operands)
+    if (!verb->operands || verb->flags & VERB_NO_CAPTURE)
         return verb->flags & VERB_NO_CAPTURE ? OFFER_NOTHING : OFFER_FILES;
     if (starts_with(verb->operands, "--"))
         return OFFER_NOTHING;

@@ -8,6 +8,7 @@
 #include "cli/help.h"
 #include "cli/parse.h"
 #include "cli/run.h"
+#include "cli/shell/confinement.h"
 #include "cli/shell/session.h"
 #include "cli/shell/worker.h"
 #include "engine/engine.h"
@@ -121,6 +122,8 @@ static void inherit_reading_options(struct request *request, const struct reques
     request->no_cache |= shell->no_cache;
     request->read.threads = (unsigned)min_size(request->read.threads, shell->read.threads);
     request->read.nsys = request->read.nsys ? request->read.nsys : shell->read.nsys;
+    VEC_EACH(path, &shell->origins)
+        vec_push(&request->origins, *path);
 }
 
 static int load_more(void *context) {
@@ -175,17 +178,21 @@ static int answer_verb(void *context) {
     // The rest of a script is not the command's to read.
     if (!isatty(STDIN_FILENO))
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    if (request->origins.count > 0) // they are joined while loading
+        engine_free(&session->engine);
     inherit_reading_options(request, session->request);
     if (request->verb->flags & VERB_FILTERS)
         filter_inherit(&request->filter, &session->filter);
     if (!request->verb->run)
         request->captures = session->captures;
-    return run_request(&session->engine, request);
+    if (session->channel >= 0)
+        close(session->channel); // so that Python sees at once if the shell dies
+    return (session->channel < 0 ? run_at_prompt : run_request)(&session->engine, request);
 }
 
 // What a worker derives ends with it, so what later commands can share is derived first.
 static int answer_in_worker(struct job *job) {
-    if (job->request.verb->flags & VERB_DAG)
+    if (job->request.verb->flags & VERB_DAG && job->session->engine.is_loaded)
         engine_derive(&job->session->engine);
     return run_in_worker(answer_verb, job);
 }
@@ -194,11 +201,13 @@ static bool check_verb(const struct session *session, const struct verb *verb,
                        struct error *error) {
     if (equals(verb->name, "shell"))
         return error_usage(error, "this is the shell already; `load` adds a capture");
-    return verb->run || session->engine.profile.sources.count > 0 ||
+    if (is_confined() && !verb_only_reads(verb))
+        return error_usage(error, "%s does more than read captures", verb->name);
+    return verb->run || session->captures.count > 0 ||
            error_set(error, "nothing is loaded yet: load CAPTURE...");
 }
 
-static int run_verb(struct session *session, const word_list *words) {
+int run_verb(struct session *session, const word_list *words) {
     struct job job = {session};
     const struct request *request = &job.request;
     struct error error;
