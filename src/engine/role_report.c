@@ -206,6 +206,36 @@ static int64_t recorded_time(const struct timeline *timeline, int64_t *shortest_
     return total;
 }
 
+static int64_t kernels_of(const struct timeline *timeline) {
+    int64_t kernels = 0;
+    VEC_EACH(file, &timeline->files) {
+        if (!(*file)->contents || (*file)->contents->loss || timeline->ranks.count != 1)
+            return UNKNOWN;
+        add_to(&kernels, (*file)->contents->holds.kernels);
+    }
+    return kernels;
+}
+
+// Where ranks were cut in different ways: one has far fewer launches than the rest, which agree.
+static void report_short_rank(const struct reporter *reporter) {
+    const struct timeline *least = reporter->list->timelines.items;
+    int64_t most = 0;
+    size_t full = 0, count = reporter->list->timelines.count, files = 0;
+    VEC_EACH(timeline, &reporter->list->timelines) {
+        int64_t kernels = kernels_of(timeline);
+        least = kernels < kernels_of(least) ? timeline : least;
+        full = kernels > most ? 1 : full + (kernels == most);
+        most = max_i64(most, kernels);
+        files += timeline->files.count;
+    }
+    if (files > count && count > 2 && full == count - 1 && kernels_of(least) > 0 &&
+        kernels_of(least) < most - most / 10 && is_wanted(reporter, least->files.items[0]))
+        add_loss(reporter->profile, LOSS_WARNING, "missing_windows", 1,
+                 "%s: rank %lld has %s launches and every other rank %s, so it may lack a window",
+                 least->files.items[0]->path, (long long)least->ranks.items[0].rank,
+                 show_count(kernels_of(least)).text, show_count(most).text);
+}
+
 // Fewer files alone prove nothing: a rank may only have been cut otherwise.
 static void report_missing_windows(const struct reporter *reporter) {
     const struct timeline *fullest = reporter->list->timelines.items;
@@ -279,6 +309,8 @@ bool report_roles(const struct capture_list *list, const number_set *wanted,
              "Several processes give the same rank, as replicas do, so ranks go by file name.");
     report_missing_ranks(&reporter);
     report_missing_windows(&reporter);
+    if (!profile_has_loss(profile, "missing_windows"))
+        report_short_rank(&reporter);
     report_ranks_apart(&reporter);
     return true;
 }

@@ -88,7 +88,7 @@ static int compare_none(void *context, int length, const void *text, int other_l
 // A view can join a few rows into billions. Reading all of a recorder's file takes a few steps of
 // SQLite's machine for each byte. The collation is unused: it frees the count with the connection.
 static void limit_work(sqlite3 *database, int64_t bytes) {
-    enum { STEPS_PER_BYTE = 50, FREE_BYTES = 200000, LONGEST_VALUE = 1 << 30 };
+    enum { STEPS_PER_BYTE = 100, FREE_BYTES = 100000, LONGEST_VALUE = 1 << 30 };
     int64_t *steps_left = NEW(int64_t, 1);
     *steps_left = (bytes + FREE_BYTES) * STEPS_PER_BYTE;
     sqlite3_create_collation_v2(database, "steps_left", SQLITE_UTF8, steps_left, compare_none, free);

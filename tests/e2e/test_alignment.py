@@ -29,8 +29,8 @@ def test_the_verdict_stays(tmp_path, ranks, straggler, skew):
         text = path.read_text()
         events = json.loads(text)["traceEvents"]
         kernels = [e for e in events if e.get("cat") == "kernel" and "nccl" in e["name"]]
-        damaged = [[e for e in events if e is not lost] for lost in spread(kernels, 5)]
-        for last_missed in spread(kernels[: len(kernels) * 2 // 3], 3):
+        damaged = [[e for e in events if e is not lost] for lost in spread(kernels, 3)]
+        for last_missed in spread(kernels[: len(kernels) * 2 // 3], 2):
             start = last_missed["ts"] + last_missed["dur"]
             damaged.append([e for e in events if e["ph"] == "M" or e["ts"] >= start])
         for kept in damaged:

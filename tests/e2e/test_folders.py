@@ -84,6 +84,22 @@ def test_removing_any_file_is_told(tmp_path, seed):
         hidden.rename(path)
 
 
+def test_a_lost_window_is_told_where_the_other_ranks_are_whole(tmp_path):
+    job = jobs.make_job(1, 3, 3)
+    for rank in job[1:]:
+        jobs.write_rank(tmp_path / f"{rank.pid}.json", rank, 3)
+    for i in 0, 2:
+        jobs.write_rank(tmp_path / f"part{i}.json", job[0], 3, slice(i, i + 1))
+    assert warning_counts(ask("kernels", tmp_path)) == {"missing_windows": 1}
+
+
+def test_launches_at_the_very_end_are_no_loss(tmp_path):
+    (rank,) = jobs.make_job(4, 1, 20)
+    gone = rank.kernels()[-8:]
+    events = [e for window in rank.windows for e in window if e["cat"] != "kernel" or e not in gone]
+    assert ask("summary", jobs.write_trace(tmp_path / "a.json", events))["warnings"] == []
+
+
 def roles(*words):
     return {os.path.basename(row["path"]): row["role"] for row in rows("captures", "summary", *words)}
 
@@ -175,9 +191,9 @@ def test_a_copy_that_was_cut_short_is_a_copy(tmp_path):
 
 
 def test_parts_beside_the_whole_are_copies_and_an_overlap_is_refused(tmp_path):
-    (rank,) = jobs.make_job(5, 1, 3)
-    jobs.write_rank(tmp_path / "a.json", rank, 1, slice(0, 2))
-    jobs.write_rank(tmp_path / "b.json", rank, 1, slice(1, 3))
+    (rank,) = jobs.make_job(5, 1, 4)
+    jobs.write_rank(tmp_path / "a.json", rank, 1, slice(0, 3))
+    jobs.write_rank(tmp_path / "b.json", rank, 1, slice(1, 4))
     assert "some of the same GPU work" in run("kernels", tmp_path, status=1).stderr
     jobs.write_rank(tmp_path / "c.json", rank, 1)
     assert roles(tmp_path) == {"a.json": "copy", "b.json": "copy", "c.json": "rank"}

@@ -203,7 +203,7 @@ static bool align_by_sequence(const struct aligner *aligner, struct alignment *a
 
 static void add_turn(struct turns *turns, struct collective one, int64_t offset, uint32_t id) {
     if (!__builtin_sub_overflow(one.end, offset, &one.end))
-        one.end = max_i64(min_i64(one.end, LATEST_TIME), -LATEST_TIME);
+        one.end = max_i64(min_i64(one.end, LATEST_TIME), -LATEST_TIME / 2);
     vec_push(&turns->list, (struct turn){one, id});
 }
 
