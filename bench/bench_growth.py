@@ -80,7 +80,11 @@ def cpu_seconds(words: list[str], make: Maker, size: int, cached: bool) -> float
         capture = make(scratch / "input", size)
         env = {"XDG_CACHE_HOME": str(scratch / "cache")}
         env |= {"GPUSCOPE_CACHE_FROM_BYTES": "0" if cached else str(1 << 60)}
-        command: list[str | Path] = [BINARY, *(word.replace("OUT", name) for word in words), capture]
+        command: list[str | Path] = [
+            BINARY,
+            *(word.replace("OUT", name) for word in words),
+            capture,
+        ]
         times = []
         for _ in range(3):
             shutil.rmtree(scratch / "cache", ignore_errors=True)
@@ -91,12 +95,19 @@ def cpu_seconds(words: list[str], make: Maker, size: int, cached: bool) -> float
 def compare(what: str, words: list[str], make: Maker, size: int, cached: bool = False) -> None:
     small, large = (cpu_seconds(words, make, each, cached) for each in (size, 10 * size))
     detail = f"{small:.3g} s of CPU for {size:,}; {large:.3g} s for {10 * size:,}"
-    report(f"{what}, ten times the input", large / max(small, 0.01), "×", 12, most=True, detail=detail)
+    report(
+        f"{what}, ten times the input", large / max(small, 0.01), "×", 12, most=True, detail=detail
+    )
 
 
 def main() -> None:
     compare("`report`, open ranges", ["report", "--output", "OUT/page.html"], ranges(True), 20_000)
-    compare("folded stacks, open ranges", ["export", "--to", "folded", "--output", "OUT/a.folded"], ranges(True), 20_000)
+    compare(
+        "folded stacks, open ranges",
+        ["export", "--to", "folded", "--output", "OUT/a.folded"],
+        ranges(True),
+        20_000,
+    )
     compare("`sql`, launches joined to ranges", ["sql", JOIN], ranges(False), 30_000)
     compare("`summary`, filling the cache, ranks", ["summary"], ranks, 500, cached=True)
     compare("`summary`, ranks of rocprof CSV", ["summary"], rocprof_ranks, 500)

@@ -14,6 +14,15 @@ static void widen(struct int_range *range, int64_t first, int64_t last) {
                                     max_i64(range->last, last)};
 }
 
+// A tool that rewrites a trace through doubles may move a start by a nanosecond.
+static uint64_t mark_of(const struct profile *profile, int64_t epoch, row_id row) {
+    string_id name = profile->work.name[row];
+    size_t length = pool_length(&profile->strings, name);
+    return hash_mix(hash_mix((uint64_t)(epoch + profile->work.start[row] + 500) / 1000,
+                             (uint64_t)work_duration(profile, row)),
+                    hash_bytes(text_of(profile, name), min_size(length, 16)) + length);
+}
+
 // Comes before the kernel is counted.
 static void add_mark(struct track *track, uint64_t mark) {
     size_t place = min_size((size_t)track->kernels, MARKED_LAUNCHES);
@@ -58,8 +67,7 @@ static struct track track_of(const struct profile *profile, struct row_span rows
             track.samples[track.kernels].start = work->start[row];
             track.samples[track.kernels].duration = work_duration(profile, row);
         }
-        add_mark(&track, hash_mix((uint64_t)(track.epoch + work->start[row]),
-                                  (uint64_t)work_duration(profile, row)));
+        add_mark(&track, mark_of(profile, track.epoch, row));
         track.kernels++;
         add_to(&track.kernel_time, work_duration(profile, row));
         add_to(&holds->kernels, work_repeats(profile, row));

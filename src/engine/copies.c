@@ -96,7 +96,7 @@ static bool differ_later(struct held a, struct held b) {
     const struct track *fewer = a.track->kernels < b.track->kernels ? a.track : b.track;
     const struct track *more = fewer == a.track ? b.track : a.track;
     struct mark_counts marks = compare_marks(fewer, more);
-    if (a.file->format == b.file->format && fewer->epoch == more->epoch && marks.shared > 0)
+    if (a.file->format == b.file->format && fewer->epoch == more->epoch)
         return marks.lacking > marks.shared / 8;
     return fewer->kernels == more->kernels &&
            !is_near(fewer->kernel_time, more->kernel_time,
@@ -199,8 +199,9 @@ static int compare_richness(const void *left, const void *right) {
     order = order ?: (a->format && a->format->is_export) - (b->format && b->format->is_export);
     order = order ?: (one->calls == 0) - (other->calls == 0);
     order = order ?: compare_i64(other->measured.launches, one->measured.launches);
-    order = order
-                ?: compare_i64((int64_t)a->contents->tracks.count, (int64_t)b->contents->tracks.count);
+    order =
+        order
+            ?: compare_i64((int64_t)a->contents->tracks.count, (int64_t)b->contents->tracks.count);
     order = order ?: compare_i64(other->work, one->work);
     order = order ?: (a->contents->loss != NULL) - (b->contents->loss != NULL);
     order = order ?: compare_i64(other->calls, one->calls);

@@ -210,7 +210,7 @@ bool reduce_job(const struct request *request, struct capture_list *list,
     *aggregate = job.pass.answer;
     job.pass.answer = (struct aggregate){0};
     reduce_losses(&report, 0, aggregate);
-    reduce_files(&report, aggregate);
+    reduce_files(&report, &request->filter.ranks, aggregate);
     return true;
 }
 

@@ -261,7 +261,8 @@ static bool are_replicas(const struct timeline *a, const struct timeline *b) {
     return use_other_gpus(a, b) || !may_equal(a->ranks.items[0].pid, b->ranks.items[0].pid);
 }
 
-// Its rank, if it is given one. Otherwise: no process has two timelines on a GPU that begin at one moment.
+// Its rank, if it is given one. Otherwise: no process has two timelines on a GPU that begin at one
+// moment.
 static uint64_t claim_of(const struct timeline *timeline, const struct job_rank *process) {
     const struct track *track = timeline->files.items[0]->contents->tracks.items;
     int64_t rank = given_rank_of(timeline, process);

@@ -91,7 +91,8 @@ static void limit_work(sqlite3 *database, int64_t bytes) {
     enum { STEPS_PER_BYTE = 100, FREE_BYTES = 100000, LONGEST_VALUE = 1 << 30 };
     int64_t *steps_left = NEW(int64_t, 1);
     *steps_left = (bytes + FREE_BYTES) * STEPS_PER_BYTE;
-    sqlite3_create_collation_v2(database, "steps_left", SQLITE_UTF8, steps_left, compare_none, free);
+    sqlite3_create_collation_v2(database, "steps_left", SQLITE_UTF8, steps_left, compare_none,
+                                free);
     sqlite3_progress_handler(database, STEPS_PER_CHECK, spend_steps, steps_left);
     sqlite3_limit(database, SQLITE_LIMIT_LENGTH, (int)min_i64(bytes + FREE_BYTES, LONGEST_VALUE));
     sqlite3_set_authorizer(database, refuse_endless, NULL);

@@ -51,7 +51,9 @@ def totals(folder):
         sorted((row["rank"], row["busy_ns"]) for row in summary["tables"]["devices"]),
         sorted((row["name"], row["launches"], row["total_ns"]) for row in kernels),
         rows("result", "sql", query, folder),
-        sorted((row["rank"], row["step"], row["launches"]) for row in rows("steps", "steps", folder)),
+        sorted(
+            (row["rank"], row["step"], row["launches"]) for row in rows("steps", "steps", folder)
+        ),
         summary["warnings"],
     )
 
@@ -101,7 +103,9 @@ def test_launches_at_the_very_end_are_no_loss(tmp_path):
 
 
 def roles(*words):
-    return {os.path.basename(row["path"]): row["role"] for row in rows("captures", "summary", *words)}
+    return {
+        os.path.basename(row["path"]): row["role"] for row in rows("captures", "summary", *words)
+    }
 
 
 def test_summary_says_what_each_file_is(tmp_path):
@@ -126,7 +130,9 @@ def test_summary_says_what_each_file_is(tmp_path):
         "x.pt.trace.json": "unread",
     }
     done = run("summary", tmp_path)
-    assert "8 files, read as 2 ranks, 1 further window, 1 copy, 1 bystander, 3 unread" in done.stdout
+    assert (
+        "8 files, read as 2 ranks, 1 further window, 1 copy, 1 bystander, 3 unread" in done.stdout
+    )
 
 
 def test_separate_runs_are_refused_with_a_command_that_works(tmp_path):

@@ -25,7 +25,11 @@ def test_a_crowded_stack_keeps_its_ends_and_filters_see_all(tmp_path):
     assert "crowded_ranges" in warning_counts(answer)
     for i, row in enumerate(answer["tables"]["result"]):
         names = row["regions"].split("/")
-        assert (names[0], names[-2:], row["op"]) == ("main", [f"request {i}", "forward"], "aten::mm")
+        assert (names[0], names[-2:], row["op"]) == (
+            "main",
+            [f"request {i}", "forward"],
+            "aten::mm",
+        )
         assert len(names) < 70
     assert rows("kernels", "kernels", path, "--region", "request 200")[0]["launches"] == 200
     regions = {row["name"]: row["launches"] for row in rows("regions", "regions", path)}
@@ -51,7 +55,7 @@ JOINS = [
     "ranges r join calls c on c.tid = r.tid and c.start_ns >= r.start_ns and c.start_ns < r.end_ns",
     "calls c left join ranges r on c.start_ns between r.start_ns and r.end_ns",
     "ranges r cross join calls c on c.start_ns > r.start_ns - 0.5 and c.end_ns <= r.end_ns + 1e3",
-    "calls c cross join ranges r on r.tid = c.tid and r.start_ns < c.end_ns and r.end_ns > c.start_ns",
+    "calls c cross join ranges r using (tid) where r.start_ns < c.end_ns and r.end_ns > c.start_ns",
     "calls c cross join ranges r on r.end_ns between c.start_ns and c.start_ns + 20000.5",
     "calls c cross join ranges r on r.start_ns between '5000' and nullif(c.start_ns, c.id * 1000)",
 ]

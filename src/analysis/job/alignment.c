@@ -115,7 +115,8 @@ static struct pair probe(const struct aligner *aligner, int64_t item, int64_t le
         double error = 0, offset = offset_at(aligner, at);
         for (int64_t i = 0; i < length && error <= least; i++) {
             struct pair later = {at.turn + i, item + i};
-            error += are_alike(aligner, later) ? fabs(offset_at(aligner, later) - offset) : INFINITY;
+            error +=
+                are_alike(aligner, later) ? fabs(offset_at(aligner, later) - offset) : INFINITY;
         }
         if (error < least || (error == least && isfinite(error) && at.turn <= item))
             least = error, best = at;
@@ -127,7 +128,8 @@ static struct pair probe(const struct aligner *aligner, int64_t item, int64_t le
 static struct pair on_one_clock(const struct aligner *aligner) {
     struct pair at = {0, 0};
     bool starts_later = offset_at(aligner, at) > 0;
-    for (struct pair next = at; exists(aligner, next); *(starts_later ? &next.turn : &next.item) += 1)
+    for (struct pair next = at; exists(aligner, next);
+         *(starts_later ? &next.turn : &next.item) += 1)
         at = fabs(offset_at(aligner, next)) < fabs(offset_at(aligner, at)) ? next : at;
     return at;
 }
@@ -248,7 +250,8 @@ bool align_collectives(struct turns *turns, const struct collective *list, size_
             vec_push(&turns->list, (struct turn){list[i], ids[i] = i});
         return false;
     }
-    const struct collective *first = &turns->list.items[0].seen, *last = &vec_last(&turns->list).seen;
+    const struct collective *first = &turns->list.items[0].seen,
+                            *last = &vec_last(&turns->list).seen;
     double interval = fabs((double)last->end - (double)first->end) / (double)turns->list.count;
     struct aligner aligner = {turns->list.items, list, (int64_t)turns->list.count, (int64_t)count,
                               fmax(interval / 2, 1)};

@@ -3,9 +3,13 @@
 
 GROUP(listed_file, TEXTS(path, role, reason), NUMBERS(rank), SUMS(files, ranks));
 
-void reduce_files(const struct profile *profile, struct aggregate *aggregate) {
+// The files of other ranks need not have been read, so they are never listed.
+void reduce_files(const struct profile *profile, const number_set *ranks, struct aggregate *aggregate) {
     const struct files *files = &profile->files;
     for (row_id row = 0; row < files->count; row++) {
+        if (files->rank[row] != UNKNOWN && files->ranks[row] <= 1 &&
+            !number_set_admits(ranks, files->rank[row]))
+            continue;
         struct listed_file *file =
             group_at(aggregate, listed_file, text_of(profile, files->path[row]),
                      text_of(profile, files->role[row]), text_of(profile, files->reason[row]),
