@@ -284,7 +284,10 @@ static void write_work(struct exporter *job, row_id row, const struct lane *lane
     event_duration(writer, work_duration(profile, row));
     argument_int(writer, "device", job->plan.number[device]);
     argument_int(writer, "stream", profile->streams.number[lane->stream]);
-    argument_int(writer, "correlation", correlation_of(job, work->call[row]));
+    bool lacks_call = work->call[row] == NO_ROW && work->correlation[row] > 0;
+    argument_int(writer, "correlation",
+                 lacks_call ? add_capped(work->correlation[row], job->profile->calls.count)
+                            : correlation_of(job, work->call[row]));
     argument_int(writer, "graph id", work->graph[row]);
     argument_triple(writer, "grid", config.grid_x, config.grid_y, config.grid_z);
     argument_triple(writer, "block", config.block_x, config.block_y, config.block_z);

@@ -45,8 +45,5 @@ def outcome(question, *words, **options):
 
 def substance(answer, *captures):
     """Tables and warnings, apart from the captures' names in the commands that they suggest."""
-    kept = {key: value for key, value in answer.items() if key != "notes"}
-    if "captures" in kept.get("tables", {}):  # --rank spares reading the other ranks' files
-        kept["tables"] = {**kept["tables"], "captures": None}
-    text = json.dumps(kept)
+    text = json.dumps({key: value for key, value in answer.items() if key != "notes"})
     return json.loads(text.replace(" " + " ".join(map(str, captures)), " CAPTURE"))

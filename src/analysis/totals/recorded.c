@@ -55,7 +55,7 @@ void reduce_recorded(const struct selection *selection, struct aggregate *aggreg
                                    text_of(profile, sources->format[row]),
                                    text_of(profile, sources->tool[row]), sources->windows[row])
                               ->sums;
-    reduce_files(profile, aggregate);
+    reduce_files(profile, &selection->filter->ranks, aggregate);
     for (row_id row = 0; row < profile->threads.count; row++)
         of_thread[row] = sums[profile->processes.source[profile->threads.process[row]]];
     for (row_id row = 0; row < profile->work.count; row++) {
