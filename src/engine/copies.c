@@ -141,7 +141,7 @@ static bool is_held(const struct keeper *keeper, struct capture_file *file, file
     VEC_EACH(track, &file->contents->tracks) {
         int64_t kernels = 0, work = 0;
         for (uint32_t i = map_get(&keeper->with_key, process_key(keeper->keys, track));
-             i != MAP_ABSENT; i = keeper->tracks.items[i].next) {
+             i < keeper->tracks.count; i = keeper->tracks.items[i].next) {
             struct held held = keeper->tracks.items[i];
             struct held own = {file, track};
             bool is_whole = held.file->role != FILE_COPY && hold_same_launches(own, held);
@@ -220,7 +220,7 @@ static bool find_copied_timelines(const file_list *files, struct error *error) {
     for (size_t i = 0; done && i < files->count; i++) {
         struct capture_file *file = files->items[i];
         holders.count = 0;
-        if (is_held(&keeper, file, &holders)) {
+        if (is_held(&keeper, file, &holders) && holders.count > 0) {
             give_role(file, FILE_COPY, holders.items[0]);
             continue;
         }

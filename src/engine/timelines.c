@@ -74,9 +74,11 @@ static void add_processes(struct timeline *timeline, const struct file_contents 
     for (int64_t i = 0; is_first && i < contents->holds.processes; i++)
         vec_push(&timeline->ranks, (struct job_rank){0});
     VEC_EACH(track, &contents->tracks) {
-        struct job_rank *known = is_first ? &timeline->ranks.items[track->process] : NULL;
+        struct job_rank *known = NULL;
         for (size_t i = 0; !known && i < timeline->ranks.count; i++)
-            known = timeline->ranks.items[i].pid == track->pid ? &timeline->ranks.items[i] : NULL;
+            if (is_first ? (int64_t)i == track->process
+                         : timeline->ranks.items[i].pid == track->pid)
+                known = &timeline->ranks.items[i];
         struct job_rank process = {UNKNOWN, track->stated_rank, track->pid};
         if (!known)
             vec_push(&timeline->ranks, process);

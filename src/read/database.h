@@ -11,8 +11,9 @@
 // would otherwise pass for a NULL value or a missing table. Call it before any other use of SQLite.
 void database_check_allocations(void);
 
-// Read-only, and never leaves a journal beside the file. Close it with sqlite3_close.
-sqlite3 *database_open(const char *path, struct error *error);
+// Read-only, with its write-ahead log, and leaves nothing beside the file. Its queries may do only
+// as much work as its size explains. Close it with sqlite3_close.
+sqlite3 *database_open(const char *given, struct error *error);
 // A view counts as a table.
 bool database_has_table(sqlite3 *database, const char *table);
 

@@ -6,7 +6,8 @@ static void keep_call(struct chrome_plan *plan, const struct profile *profile, r
     plan->has_call[call] = true;
     FOR_EACH_OPEN_RANGE(range, profile, call_place(profile, call))
         plan->has_range[range] = true;
-    for (struct place at = call_place(profile, call); (at = outer_place(profile, at)).thread != NO_ROW;)
+    for (struct place at = call_place(profile, call);
+         (at = outer_place(profile, at)).thread != NO_ROW;)
         FOR_EACH_OPEN_RANGE(range, profile, at)
             plan->has_range[range] |= profile->ranges.kind[range] == RANGE_REGION;
     row_id step = profile->calls.step[call];

@@ -3,8 +3,8 @@
 #include "analysis/aggregate/event_cells.h"
 #include "analysis/causes/as_graphs.h"
 #include "base/number.h"
-#include "link/inside.h"
 #include "base/pattern.h"
+#include "link/inside.h"
 
 struct experiment {
     const struct dag *dag;
@@ -91,8 +91,9 @@ static bool mark_pattern(struct experiment *experiment, const struct change *cha
     int64_t count = 0, gpu_time = 0, host_time = matches.names_ranges ? 0 : UNKNOWN;
     for (row_id row = 0; row < profile->work.count; row++) {
         node_id node = experiment->dag->work_node[row];
-        if (node == NO_NODE || !(matches.names_ranges ? is_inside(profile, work_place(profile, row), chosen)
-                                                      : matches_work(profile, &matches, row)))
+        if (node == NO_NODE ||
+            !(matches.names_ranges ? is_inside(profile, work_place(profile, row), chosen)
+                                   : matches_work(profile, &matches, row)))
             continue;
         experiment->work_factor[row] *= factor;
         if (experiment->dag->is_selected[node]) {
@@ -133,7 +134,8 @@ static void apply_range_factors(struct experiment *experiment) {
         left[row] = (float)(outer * own);
         if (own == 1)
             continue;
-        bool goes_on = outer == 1 && last != NO_ROW && ranges->thread[last] == ranges->thread[row] &&
+        bool goes_on = outer == 1 && last != NO_ROW &&
+                       ranges->thread[last] == ranges->thread[row] &&
                        experiment->range_factor[ranges->name[last]] == own;
         int64_t from = max_i64(ranges->start[row], goes_on ? ranges->end[last] : INT64_MIN);
         if (from >= ranges->end[row])

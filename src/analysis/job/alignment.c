@@ -31,9 +31,9 @@ static bool exists(const struct aligner *aligner, struct pair pair) {
            pair.item < aligner->count;
 }
 
-// Usable times cannot overflow in one subtraction, and a double holds a difference well enough.
+// Usable times cannot overflow in one subtraction.
 static double offset_at(const struct aligner *aligner, struct pair pair) {
-    return 2 * (double)(aligner->list[pair.item].end / 2 - turn_at(aligner, pair.turn)->end / 2);
+    return (double)(aligner->list[pair.item].end - turn_at(aligner, pair.turn)->end);
 }
 
 static bool are_alike(const struct aligner *aligner, struct pair pair) {
@@ -204,8 +204,7 @@ static bool align_by_sequence(const struct aligner *aligner, struct alignment *a
 }
 
 static void add_turn(struct turns *turns, struct collective one, int64_t offset, uint32_t id) {
-    if (!__builtin_sub_overflow(one.end, offset, &one.end))
-        one.end = max_i64(min_i64(one.end, LATEST_TIME), -LATEST_TIME / 2);
+    one.end = max_i64(min_i64(add_capped(one.end, -offset), LATEST_TIME), -LATEST_TIME / 2);
     vec_push(&turns->list, (struct turn){one, id});
 }
 
@@ -223,7 +222,7 @@ static void merge_turns(struct turns *turns, const struct aligner *aligner, int6
             paired++;
         const struct turn *limit = paired < aligner->count ? old + ids[paired] : end;
         const struct collective *one = &aligner->list[i];
-        offset = limit < end ? aligner->list[paired].end / 2 * 2 - limit->seen.end / 2 * 2 : offset;
+        offset = limit < end ? aligner->list[paired].end - limit->seen.end : offset;
         bool by_number = one->sequence != UNKNOWN;
         while (grows && next < limit + (i == paired) &&
                (i == paired || (by_number ? next->seen.sequence < one->sequence

@@ -4,7 +4,8 @@
 GROUP(listed_file, TEXTS(path, role, reason), NUMBERS(rank), SUMS(files, ranks));
 
 // The files of other ranks need not have been read, so they are never listed.
-void reduce_files(const struct profile *profile, const number_set *ranks, struct aggregate *aggregate) {
+void reduce_files(const struct profile *profile, const number_set *ranks,
+                  struct aggregate *aggregate) {
     const struct files *files = &profile->files;
     for (row_id row = 0; row < files->count; row++) {
         if (files->rank[row] != UNKNOWN && files->ranks[row] <= 1 &&

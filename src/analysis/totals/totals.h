@@ -18,7 +18,8 @@ void conclude_devices(struct aggregate *aggregate, struct result *result);
 // What each capture holds.
 void reduce_recorded(const struct selection *selection, struct aggregate *aggregate);
 // What each file was taken for.
-void reduce_files(const struct profile *profile, const number_set *ranks, struct aggregate *aggregate);
+void reduce_files(const struct profile *profile, const number_set *ranks,
+                  struct aggregate *aggregate);
 // Adds the table "captures", and for several files a line of introduction.
 void conclude_files(struct aggregate *aggregate, struct result *result);
 // Adds that, and the table "recorded": a row per capture.
