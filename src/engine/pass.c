@@ -8,6 +8,7 @@
 #include "engine/contents.h"
 #include "engine/engine.h"
 #include "engine/load.h"
+#include "engine/origins.h"
 #include "link/windows.h"
 #include "model/schema.h"
 #include "render/terminal.h"
@@ -102,7 +103,8 @@ static void reduce_timeline(struct task *task, const struct running_pass *runnin
     fix_ranks(profile, first->numbering);
     index_kernels(profile);
     adopt_kernel_names(profile, running->kernel_names);
-    if (!selection_make(&selection, profile, &request->filter, &error)) {
+    if (!add_origins(request, running->origins, request_parts(request), profile, &error) ||
+        !selection_make(&selection, profile, &request->filter, &error)) {
         group_at(&task->contents, file_contents, (int64_t)first->index, error.message);
         return;
     }

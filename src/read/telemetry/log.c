@@ -19,13 +19,27 @@ static void split_at(char *text, const char *separators, word_list *words) {
             vec_push(words, word);
 }
 
+// A spreadsheet may put the space after nvidia-smi's comma, and any padding, inside quotes. A log
+// copied from a web page has no-break spaces.
+static char *unpadded(char *text) {
+    size_t length = 0;
+    for (const char *letter = text; *letter; letter++) {
+        bool is_no_break = letter[0] == '\xC2' && letter[1] == '\xA0';
+        text[length++] = (char)(is_no_break ? ' ' : *letter);
+        letter += is_no_break;
+    }
+    while (length > 0 && strchr(" \t", text[length - 1]))
+        length--;
+    text[length] = '\0';
+    return text + strspn(text, " \t");
+}
+
 static bool next_delimited(struct csv *csv, word_list *words) {
     words->count = 0;
     if (!csv_next(csv))
         return false;
-    // A spreadsheet may put the space after nvidia-smi's comma inside quotes.
     VEC_EACH(field, &csv->fields)
-        vec_push(words, field->text + strspn(field->text, " "));
+        vec_push(words, field->length ? unpadded(field->text) : field->text);
     return true;
 }
 
@@ -35,11 +49,11 @@ static bool next_spaced(struct lines *lines, word_list *words, bool *is_comment)
         return false;
     lines->text[lines->length] = '\0';
     *is_comment = lines->text[strspn(lines->text, " \t")] == '#';
-    split_at(lines->text, "# \t,", words);
+    split_at(unpadded(lines->text), "# \t,", words);
     return true;
 }
 
-// The members of a line's object, with an array of strings as one text. None if it is no object.
+// The members of a line's object, with an array as one text. None if it is no object.
 static void split_object(const struct lines *lines, struct arena *arena, word_list *keys,
                          word_list *values) {
     struct error ignored;
@@ -49,7 +63,7 @@ static void split_object(const struct lines *lines, struct arena *arena, word_li
          member; member = member->next) {
         SCOPED(text_free) struct text items = {0};
         for (const struct json *item = member->first; item; item = item->next)
-            text_format(&items, "%s ", json_string(item) ? item->text : "?");
+            text_format(&items, "%s ", item->text ? item->text : "?");
         vec_push(keys, member->key);
         vec_push(values, member->first                ? arena_string(arena, items.bytes)
                          : member->type == JSON_ARRAY ? "none"
@@ -60,7 +74,7 @@ static void split_object(const struct lines *lines, struct arena *arena, word_li
 
 // nvidia-smi's own spelling of a time, or of an amount.
 static bool looks_like_readings(const word_list *words) {
-    struct calendar calendar = {0};
+    struct wall_clock clock = {0};
     int64_t number;
     size_t numbers = 0, telltales = 0;
     VEC_EACH(word, words) {
@@ -68,7 +82,7 @@ static bool looks_like_readings(const word_list *words) {
         numbers += is_number;
         telltales += is_number && (ends_with(*word, " MiB") || ends_with(*word, " %") ||
                                    ends_with(*word, " W") || ends_with(*word, " MHz") ||
-                                   (strchr(*word, '/') && parse_moment(&calendar, *word, &number)));
+                                   (strchr(*word, '/') && parse_moment(&clock, *word, &number)));
     }
     return telltales > 0 && numbers >= 2 && numbers * 2 >= words->count;
 }
@@ -83,7 +97,7 @@ static enum syntax syntax_of_line(const char *text, size_t length, bool is_first
         return is_first && header_dialect(&words, OWN) ? JSON_LINES : NO_LOG;
     }
     if (first == '#') {
-        split_at(line, "# \t,", &words);
+        split_at(unpadded(line), "# \t,", &words);
         return header_dialect(&words, DMON) ? SPACED : NO_LOG;
     }
     struct byte_stream *stream = stream_from_memory(text, length);
@@ -146,7 +160,7 @@ static bool check_first_row(const struct row_reader *reader, const struct csv *c
                          reader->column_count, (long long)csv->line, csv->fields.count);
     return error_set(error, "line %lld does not fit --columns%s%s; check their order",
                      (long long)csv->line, reader->unreadable.count ? ", with " : "",
-                     reader->first_unreadable);
+                     reader->unreadable.first);
 }
 
 static bool read_delimited(struct row_reader *reader, struct byte_stream *stream,
@@ -155,7 +169,7 @@ static bool read_delimited(struct row_reader *reader, struct byte_stream *stream
     SCOPED(words_free) word_list words = {0};
     bool must_fit = reader->column_count > 0;
     while (next_delimited(&csv, &words)) {
-        reader->has_decimal_commas = csv.delimiter != ',';
+        reader->numbers.delimiter = csv.delimiter;
         bool was_added = rows_add(reader, &words, csv.line, csv.lines.is_cut);
         // Each run that is appended to a log starts with a header.
         if (!was_added && header_dialect(&words, OWN | QUERY))
@@ -164,7 +178,7 @@ static bool read_delimited(struct row_reader *reader, struct byte_stream *stream
             return false;
         else if (reader->column_count == 0)
             csv.delimiter = 0; // a title above the header
-        else if (!was_added)
+        else if (!was_added && !rows_add_complaint(reader, &words, csv.line))
             rows_skip(reader, csv.line, csv.lines.is_cut);
         must_fit = false;
     }
@@ -179,6 +193,7 @@ static bool read_spaced(struct row_reader *reader, struct byte_stream *stream,
         if (is_comment && header_dialect(&words, DMON))
             rows_bind(reader, &words, DMON);
         else if (!is_comment && words.count > 0 && reader->column_count > 0 &&
+                 !rows_add_complaint(reader, &words, lines.number) &&
                  !rows_add(reader, &words, lines.number, lines.is_cut))
             rows_skip(reader, lines.number, lines.is_cut);
     return lines_check(&lines, error);
@@ -216,7 +231,7 @@ static bool bind_given_columns(struct row_reader *reader, struct error *error) {
 
 bool read_telemetry_log(struct input *input, const struct telemetry_options *options,
                         struct profile *profile, struct error *error) {
-    SCOPED(rows_free) struct row_reader reader = {profile, options};
+    SCOPED(rows_free) struct row_reader reader = {profile, options, {','}};
     enum syntax syntax = syntax_of(input);
     bool lacks_header = syntax == NO_LOG || syntax == HEADERLESS;
     if (lacks_header && !options->columns)
