@@ -14,6 +14,39 @@ static void widen(struct int_range *range, int64_t first, int64_t last) {
                                     max_i64(range->last, last)};
 }
 
+// A tool that rewrites a trace through doubles may move a start by a nanosecond.
+static uint64_t mark_of(const struct profile *profile, int64_t epoch, row_id row) {
+    string_id name = profile->work.name[row];
+    size_t length = pool_length(&profile->strings, name);
+    return hash_mix(hash_mix((uint64_t)(epoch + profile->work.start[row] + 500) / 1000,
+                             (uint64_t)work_duration(profile, row)),
+                    hash_bytes(text_of(profile, name), min_size(length, 16)) + length);
+}
+
+// Comes before the kernel is counted.
+static void add_mark(struct track *track, uint64_t mark) {
+    size_t place = min_size((size_t)track->kernels, MARKED_LAUNCHES);
+    for (; place > 0 && track->marks[place - 1] > mark; place--)
+        if (place < MARKED_LAUNCHES)
+            track->marks[place] = track->marks[place - 1];
+    if (place < MARKED_LAUNCHES)
+        track->marks[place] = mark;
+}
+
+struct mark_counts compare_marks(const struct track *part, const struct track *whole) {
+    struct mark_counts counts = {0};
+    int64_t known = min_i64(whole->kernels, MARKED_LAUNCHES);
+    for (int64_t i = 0, k = 0; i < min_i64(part->kernels, MARKED_LAUNCHES); i++) {
+        while (k < known && whole->marks[k] < part->marks[i])
+            k++;
+        if (k < known && whole->marks[k] == part->marks[i])
+            counts.shared++;
+        else
+            counts.lacking += k < known || known == whole->kernels;
+    }
+    return counts;
+}
+
 // `rows` are all of one device's work.
 static struct track track_of(const struct profile *profile, struct row_span rows,
                              struct holdings *holds) {
@@ -34,7 +67,9 @@ static struct track track_of(const struct profile *profile, struct row_span rows
             track.samples[track.kernels].start = work->start[row];
             track.samples[track.kernels].duration = work_duration(profile, row);
         }
+        add_mark(&track, mark_of(profile, track.epoch, row));
         track.kernels++;
+        add_to(&track.kernel_time, work_duration(profile, row));
         add_to(&holds->kernels, work_repeats(profile, row));
         add_to(&holds->kernel_time, work_duration(profile, row));
     }
@@ -158,10 +193,12 @@ static bool share_a_process(const struct file_contents *a, const struct file_con
 // In a container, each run of a program has the same pid. A new process counts its calls and its
 // steps from the start again; but so do files that were cut from one, so it takes a pause too.
 static bool starts_over(const struct holdings *earlier, const struct holdings *later) {
-    const int64_t one_minute = 60000000000;
-    bool steps_go_on = earlier->steps.last != UNKNOWN && later->steps.first > earlier->steps.last;
-    return later->ids.first != UNKNOWN && later->ids.first <= earlier->ids.last && !steps_go_on &&
-           later->work_time.first / 2 - earlier->work_time.last / 2 > one_minute / 2;
+    const int64_t one_second = 1000000000;
+    bool have_steps = earlier->steps.last != UNKNOWN && later->steps.first != UNKNOWN;
+    return later->ids.first != UNKNOWN && later->ids.first <= earlier->ids.last &&
+           (!have_steps || later->steps.first <= earlier->steps.last) &&
+           later->work_time.first / 2 - earlier->work_time.last / 2 >
+               (have_steps ? 10 : 60) * one_second / 2;
 }
 
 bool are_windows(const struct file_contents *a, const struct file_contents *b) {

@@ -7,17 +7,19 @@
 // What else is read of a file that is not plainly a rank of its own.
 #define DETAIL_PARTS (PARTS_HOST | PART_COUNTERS)
 
-enum { SAMPLED_LAUNCHES = 12 };
+enum { SAMPLED_LAUNCHES = 12, MARKED_LAUNCHES = 48 };
 
 // The work of one process on one GPU.
 struct track {
     int64_t process; // its place among the file's processes with GPU work
     int64_t pid, stated_rank, gpu;
     int64_t epoch; // add it to a time here to compare that with another file's
-    int64_t start, end, work, kernels;
+    int64_t start, end, work, kernels, kernel_time;
     struct {
         int64_t start, duration;
     } samples[SAMPLED_LAUNCHES]; // its first kernels
+    // The least hashes of its kernels' times, rising. Any part of it has those that it can.
+    uint64_t marks[MARKED_LAUNCHES];
 };
 
 // The launches that ran under a counter collector.
@@ -64,5 +66,10 @@ static inline bool may_equal(int64_t a, int64_t b) {
     return a == b || a == UNKNOWN || b == UNKNOWN;
 }
 
+struct mark_counts {
+    int shared;
+    int lacking; // marks of `part` whose kernels `whole` surely has not
+};
+struct mark_counts compare_marks(const struct track *part, const struct track *whole);
 // Whether they hold one process on one GPU, at different times.
 bool are_windows(const struct file_contents *a, const struct file_contents *b);

@@ -45,34 +45,79 @@ static bool is_combined(const struct capture_file *file) {
     return file->contents->holds.processes > 1 || file->contents->holds.windows > 1;
 }
 
-// Where nothing else tells two processes apart, their files' names do.
+// Where nothing else tells two processes apart, their files' names do. Containers repeat pids.
 static bool may_be_one_process(struct held a, struct held b) {
     const struct track *one = a.track, *other = b.track;
     if (is_combined(a.file) || is_combined(b.file))
         return may_equal(one->pid, other->pid);
     bool is_stated = one->stated_rank != UNKNOWN && other->stated_rank != UNKNOWN;
+    const struct file_contents *first = a.file->contents, *second = b.file->contents;
+    bool is_all_alike = one->pid != UNKNOWN && other->pid != UNKNOWN &&
+                        (one->kernels == other->kernels || first->loss || second->loss);
     return may_equal(one->pid, other->pid) && may_equal(one->stated_rank, other->stated_rank) &&
-           may_equal(a.file->contents->holds.host, b.file->contents->holds.host) &&
-           (is_stated || (one->pid != UNKNOWN && other->pid != UNKNOWN) ||
-            may_equal(a.file->named_rank, b.file->named_rank));
+           may_equal(first->holds.host, second->holds.host) &&
+           (is_stated || is_all_alike || may_equal(a.file->named_rank, b.file->named_rank));
+}
+
+static bool is_within(const struct track *in, const struct track *out, int64_t shift) {
+    return add_capped(in->start, shift) >= out->start && add_capped(in->end, shift) <= out->end &&
+           in->work <= out->work;
 }
 
 // A later window of a merged rank, or what is left of a damaged file, has other first kernels.
 static bool lies_within(struct held part, struct held whole) {
     const struct track *in = part.track, *out = whole.track;
     bool is_cut = same_text(part.file->contents->loss_code, "truncated");
-    return in->pid == out->pid && in->pid != UNKNOWN && in->start >= out->start &&
-           in->end <= out->end && in->work <= out->work &&
+    return in->pid == out->pid && in->pid != UNKNOWN && is_within(in, out, 0) &&
            (is_combined(whole.file) || (in->epoch == out->epoch && is_cut));
 }
 
+// Traces that were simply put into one file do not say which process a GPU's work is of.
+static bool may_be_pooled(struct held pool, struct held part) {
+    return !is_combined(pool.file) &&
+           pool.file->contents->tracks.count > part.file->contents->tracks.count;
+}
+
+static int marks_of_one_gpu(struct held a, struct held b) {
+    return may_equal(a.track->gpu, b.track->gpu) &&
+                   (may_be_one_process(a, b) || may_be_pooled(a, b) || may_be_pooled(b, a))
+               ? compare_marks(a.track, b.track).shared
+               : 0;
+}
+
+// A few shared launches may be chance, or the border between two windows.
+static bool overlap_in_part(struct held a, struct held b) {
+    return a.track->start != b.track->start && marks_of_one_gpu(a, b) >= TELLING_LAUNCHES &&
+           !are_windows(a.file->contents, b.file->contents);
+}
+
+// Two runs may begin alike. Marks can be compared only where times are written in the same way.
+static bool differ_later(struct held a, struct held b) {
+    const struct track *fewer = a.track->kernels < b.track->kernels ? a.track : b.track;
+    const struct track *more = fewer == a.track ? b.track : a.track;
+    struct mark_counts marks = compare_marks(fewer, more);
+    if (a.file->format == b.file->format && fewer->epoch == more->epoch)
+        return marks.lacking > marks.shared / 8;
+    return fewer->kernels == more->kernels &&
+           !is_near(fewer->kernel_time, more->kernel_time,
+                    more->kernels * (a.file->format == b.file->format ? EXACTLY : ROUNDED));
+}
+
+// Whether one of them holds all of the other's.
 static bool hold_same_launches(struct held a, struct held b) {
     const struct track *one = a.track, *other = b.track;
     bool is_export = a.file->format != b.file->format;
+    if (differ_later(a, b))
+        return false;
     // An export may have its own numbers for processes and GPUs, and its own origin of time.
     if (is_export && min_i64(one->kernels, other->kernels) >= TELLING_LAUNCHES && a.file->format &&
         b.file->format &&
         samples_agree(one, -one->samples[0].start, other, -other->samples[0].start, EXACTLY))
+        return true;
+    if ((is_within(one, other, one->epoch - other->epoch) ||
+         is_within(other, one, other->epoch - one->epoch)) &&
+        marks_of_one_gpu(a, b) >=
+            (may_be_one_process(a, b) && one->work != other->work ? 1 : TELLING_LAUNCHES))
         return true;
     if (!may_be_one_process(a, b) || (!is_export && !may_equal(one->gpu, other->gpu)))
         return false;
@@ -96,13 +141,14 @@ static bool is_held(const struct keeper *keeper, struct capture_file *file, file
     VEC_EACH(track, &file->contents->tracks) {
         int64_t kernels = 0, work = 0;
         for (uint32_t i = map_get(&keeper->with_key, process_key(keeper->keys, track));
-             i != MAP_ABSENT; i = keeper->tracks.items[i].next) {
+             i < keeper->tracks.count; i = keeper->tracks.items[i].next) {
             struct held held = keeper->tracks.items[i];
-            if (held.file->role == FILE_COPY ||
-                !hold_same_launches((struct held){file, track}, held))
+            struct held own = {file, track};
+            bool is_whole = held.file->role != FILE_COPY && hold_same_launches(own, held);
+            if (!is_whole && (held.file->role == FILE_COPY || !overlap_in_part(own, held)))
                 continue;
-            kernels += held.track->kernels;
-            work += held.track->work;
+            kernels += is_whole ? held.track->kernels : 0;
+            work += is_whole ? held.track->work : 0;
             if (holders->count == 0 || vec_last(holders) != held.file)
                 vec_push(holders, held.file);
         }
@@ -153,7 +199,9 @@ static int compare_richness(const void *left, const void *right) {
     order = order ?: (a->format && a->format->is_export) - (b->format && b->format->is_export);
     order = order ?: (one->calls == 0) - (other->calls == 0);
     order = order ?: compare_i64(other->measured.launches, one->measured.launches);
-    order = order ?: compare_i64(one->processes, other->processes);
+    order =
+        order
+            ?: compare_i64((int64_t)a->contents->tracks.count, (int64_t)b->contents->tracks.count);
     order = order ?: compare_i64(other->work, one->work);
     order = order ?: (a->contents->loss != NULL) - (b->contents->loss != NULL);
     order = order ?: compare_i64(other->calls, one->calls);
@@ -172,7 +220,7 @@ static bool find_copied_timelines(const file_list *files, struct error *error) {
     for (size_t i = 0; done && i < files->count; i++) {
         struct capture_file *file = files->items[i];
         holders.count = 0;
-        if (is_held(&keeper, file, &holders)) {
+        if (is_held(&keeper, file, &holders) && holders.count > 0) {
             give_role(file, FILE_COPY, holders.items[0]);
             continue;
         }
@@ -224,6 +272,25 @@ static bool holds_it_all(const struct capture_file *richer, const struct capture
            (richer->format != file->format || all->kernel_time == holds->kernel_time);
 }
 
+// Among files of one format, totals must be equal, and so there is only one file to ask.
+static void find_copied_totals(const file_list *files) {
+    SCOPED(map_free) struct map with_time = {0};
+    bool have_one_format = true;
+    VEC_EACH(file, files)
+        have_one_format &= (*file)->format == files->items[0]->format;
+    for (uint32_t i = 0; i < files->count; i++) {
+        struct capture_file *file = files->items[i];
+        const struct holdings *holds = &file->contents->holds;
+        uint32_t *first = map_at(&with_time, (uint64_t)holds->kernel_time);
+        *first = *first == MAP_ABSENT ? i : *first;
+        for (size_t k = have_one_format && holds->work > 0 ? *first : 0;
+             holds->timing != TIMING_TIMELINE && k < i; k++)
+            if (file->role != FILE_COPY && files->items[k]->role != FILE_COPY &&
+                holds_it_all(files->items[k], file))
+                give_role(file, FILE_COPY, files->items[k]);
+    }
+}
+
 bool find_copies(struct capture_list *list, struct error *error) {
     file_list files = {0}, timelines = {0};
     VEC_EACH(file, &list->files)
@@ -234,13 +301,7 @@ bool find_copies(struct capture_list *list, struct error *error) {
         if ((*file)->contents->holds.timing == TIMING_TIMELINE && (*file)->contents->holds.work)
             vec_push(&timelines, *file);
     bool done = find_copied_timelines(&timelines, error);
-    for (size_t i = 0; i < files.count; i++) {
-        struct capture_file *file = files.items[i];
-        for (size_t k = 0; file->contents->holds.timing != TIMING_TIMELINE && k < i; k++)
-            if (file->role != FILE_COPY && files.items[k]->role != FILE_COPY &&
-                holds_it_all(files.items[k], file))
-                give_role(file, FILE_COPY, files.items[k]);
-    }
+    find_copied_totals(&files);
     vec_free(&files);
     vec_free(&timelines);
     return done;

@@ -1,5 +1,6 @@
 // Which files are windows of one timeline, whether the timelines are one run, and their ranks.
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/map.h"
 #include "base/number.h"
 #include "engine/roles.h"
@@ -43,7 +44,8 @@ static uint32_t timeline_for(struct joiner *joiner, const struct capture_file *f
         uint32_t *known = map_at(&joiner->of_likely_rank, (uint64_t)file->likely_rank);
         return *known = *known == MAP_ABSENT ? fresh : *known;
     }
-    if (!file->contents || file->contents->tracks.count == 0)
+    if (!file->contents || file->contents->tracks.count == 0 ||
+        file->contents->tracks.items[0].pid == UNKNOWN)
         return fresh;
     uint32_t *newest =
         map_at(&joiner->with_key, process_key(joiner->keys, file->contents->tracks.items));
@@ -72,9 +74,11 @@ static void add_processes(struct timeline *timeline, const struct file_contents 
     for (int64_t i = 0; is_first && i < contents->holds.processes; i++)
         vec_push(&timeline->ranks, (struct job_rank){0});
     VEC_EACH(track, &contents->tracks) {
-        struct job_rank *known = is_first ? &timeline->ranks.items[track->process] : NULL;
+        struct job_rank *known = NULL;
         for (size_t i = 0; !known && i < timeline->ranks.count; i++)
-            known = timeline->ranks.items[i].pid == track->pid ? &timeline->ranks.items[i] : NULL;
+            if (is_first ? (int64_t)i == track->process
+                         : timeline->ranks.items[i].pid == track->pid)
+                known = &timeline->ranks.items[i];
         struct job_rank process = {UNKNOWN, track->stated_rank, track->pid};
         if (!known)
             vec_push(&timeline->ranks, process);
@@ -193,14 +197,23 @@ static bool ran_together(const struct timeline *a, const struct timeline *b) {
                (is_dated(holdings_of(a)) && use_other_gpus(a, b) ? one_second : 0);
 }
 
+static char *say_pause(int64_t pause) {
+    int64_t minutes = pause / 60000000000;
+    return minutes < 2         ? copy_string(show_duration(pause).text)
+           : minutes < 180     ? format_string("%d minutes", (int)minutes)
+           : minutes < 48 * 60 ? format_string("%d hours", (int)(minutes / 60))
+                               : format_string("%s days", show_count(minutes / 60 / 24).text);
+}
+
 static char *evidence_of_runs(const struct timeline *a, const struct timeline *b) {
     const struct holdings *one = holdings_of(a), *other = holdings_of(b);
     if (one->timing != TIMING_TIMELINE || other->timing != TIMING_TIMELINE ||
         is_dated(one) != is_dated(other))
         return copy_string(
             "nothing shows that they ran together; if they are ranks, put rankN in their names");
+    OWNED char *pause = say_pause(pause_between(a, b));
     return format_string(
-        "%s lie between them%s", show_duration(pause_between(a, b)).text,
+        "%s lie between them%s", pause,
         is_dated(one) ? "" : "; if they are ranks on several machines, put rankN in their names");
 }
 
@@ -252,6 +265,18 @@ static bool are_replicas(const struct timeline *a, const struct timeline *b) {
     return use_other_gpus(a, b) || !may_equal(a->ranks.items[0].pid, b->ranks.items[0].pid);
 }
 
+// Its rank, if it is given one. Otherwise: no process has two timelines on a GPU that begin at one
+// moment.
+static uint64_t claim_of(const struct timeline *timeline, const struct job_rank *process) {
+    const struct track *track = timeline->files.items[0]->contents->tracks.items;
+    int64_t rank = given_rank_of(timeline, process);
+    if (rank != UNKNOWN || process->pid == UNKNOWN || !is_dated(holdings_of(timeline)))
+        return (uint64_t)rank;
+    const int64_t facts[] = {process->pid, track->gpu, track->epoch + track->start,
+                             holdings_of(timeline)->host};
+    return hash_bytes(facts, sizeof facts);
+}
+
 // Two processes that are given one rank are replicas. Where nothing shows that there are two, a
 // few such files are left out, and many are another run.
 static bool settle_claims(struct capture_list *list, struct error *error) {
@@ -261,8 +286,8 @@ static bool settle_claims(struct capture_list *list, struct error *error) {
     list->has_replicas = false;
     VEC_EACH(timeline, &list->timelines) {
         for (size_t i = 0; holdings_of(timeline) && i < timeline->ranks.count; i++) {
-            int64_t rank = given_rank_of(timeline, &timeline->ranks.items[i]);
-            uint32_t *first = rank == UNKNOWN ? NULL : map_at(&claimant, (uint64_t)rank);
+            uint64_t claim = claim_of(timeline, &timeline->ranks.items[i]);
+            uint32_t *first = claim == (uint64_t)UNKNOWN ? NULL : map_at(&claimant, claim);
             if (first && *first == MAP_ABSENT)
                 *first = (uint32_t)(timeline - list->timelines.items);
             struct timeline *rival = first ? &list->timelines.items[*first] : timeline;

@@ -12,7 +12,7 @@ import tarfile
 
 import jobs
 import pytest
-from harness import BINARY, ask, capture, check_expected_values, rows, run, spread, warning_counts
+from harness import BINARY, ask, check_expected_values, rows, run, spread, warning_counts
 from scene import Scene
 
 
@@ -51,7 +51,9 @@ def totals(folder):
         sorted((row["rank"], row["busy_ns"]) for row in summary["tables"]["devices"]),
         sorted((row["name"], row["launches"], row["total_ns"]) for row in kernels),
         rows("result", "sql", query, folder),
-        sorted((row["rank"], row["step"], row["launches"]) for row in rows("steps", "steps", folder)),
+        sorted(
+            (row["rank"], row["step"], row["launches"]) for row in rows("steps", "steps", folder)
+        ),
         summary["warnings"],
     )
 
@@ -84,8 +86,26 @@ def test_removing_any_file_is_told(tmp_path, seed):
         hidden.rename(path)
 
 
+def test_a_lost_window_is_told_where_the_other_ranks_are_whole(tmp_path):
+    job = jobs.make_job(1, 3, 3)
+    for rank in job[1:]:
+        jobs.write_rank(tmp_path / f"{rank.pid}.json", rank, 3)
+    for i in 0, 2:
+        jobs.write_rank(tmp_path / f"part{i}.json", job[0], 3, slice(i, i + 1))
+    assert warning_counts(ask("kernels", tmp_path)) == {"missing_windows": 1}
+
+
+def test_launches_at_the_very_end_are_no_loss(tmp_path):
+    (rank,) = jobs.make_job(4, 1, 20)
+    gone = rank.kernels()[-8:]
+    events = [e for window in rank.windows for e in window if e["cat"] != "kernel" or e not in gone]
+    assert ask("summary", jobs.write_trace(tmp_path / "a.json", events))["warnings"] == []
+
+
 def roles(*words):
-    return {os.path.basename(row["path"]): row["role"] for row in rows("captures", "summary", *words)}
+    return {
+        os.path.basename(row["path"]): row["role"] for row in rows("captures", "summary", *words)
+    }
 
 
 def test_summary_says_what_each_file_is(tmp_path):
@@ -110,7 +130,9 @@ def test_summary_says_what_each_file_is(tmp_path):
         "x.pt.trace.json": "unread",
     }
     done = run("summary", tmp_path)
-    assert "8 files, read as 2 ranks, 1 further window, 1 copy, 1 bystander, 3 unread" in done.stdout
+    assert (
+        "8 files, read as 2 ranks, 1 further window, 1 copy, 1 bystander, 3 unread" in done.stdout
+    )
 
 
 def test_separate_runs_are_refused_with_a_command_that_works(tmp_path):
@@ -147,7 +169,7 @@ def test_the_time_between_windows_is_not_idle(tmp_path, has_steps):
         assert joined[column] == sum(each[column] for each in alone)
     longest = 3 * 4900 * 1000
     assert max(row["period_ns"] for row in rows("steps", "steps", tmp_path)) < longest / 5
-    for verb in ["gaps"], ["critical-path"], ["advise"], ["whatif", "--host-speedup", "2"]:
+    for verb in ["gaps"], ["critical-path"], ["advise"], ["whatif", "--no-launch-overhead"]:
         for table in ask(*verb, tmp_path)["tables"].values():
             for name, value in [cell for row in table for cell in row.items()]:
                 is_length = name.endswith("_ns") and name not in ("start_ns", "end_ns")
@@ -174,11 +196,56 @@ def test_a_copy_that_was_cut_short_is_a_copy(tmp_path):
     assert roles(tmp_path) == {"whole.json": "rank", "cut.json.gz": "copy"}
 
 
+def test_parts_beside_the_whole_are_copies_and_an_overlap_is_refused(tmp_path):
+    (rank,) = jobs.make_job(5, 1, 4)
+    jobs.write_rank(tmp_path / "a.json", rank, 1, slice(0, 3))
+    jobs.write_rank(tmp_path / "b.json", rank, 1, slice(1, 4))
+    assert "some of the same GPU work" in run("kernels", tmp_path, status=1).stderr
+    jobs.write_rank(tmp_path / "c.json", rank, 1)
+    assert roles(tmp_path) == {"a.json": "copy", "b.json": "copy", "c.json": "rank"}
+
+
+@pytest.mark.parametrize("name", ["all.json", "z.json"])
+def test_traces_that_were_put_into_one_file_count_once(tmp_path, name):
+    job = jobs.make_job(8)
+    jobs.write_trace(tmp_path / name, [e for r in job for w in r.windows for e in w], 0, 3)
+    for rank in job:
+        jobs.write_rank(tmp_path / f"part{rank.number}.json", rank, 3)
+    assert roles(tmp_path)[name] == "copy" and launches(tmp_path) == 3 * 48
+
+
+@pytest.mark.parametrize("rank", [0, None])
+@pytest.mark.parametrize("kept", [96, 90])
+def test_two_runs_that_begin_alike_are_no_copies(tmp_path, rank, kept):
+    (run_one,) = jobs.make_job(5, 1, 4)
+    jobs.write_trace(tmp_path / "a.json", sum(run_one.windows, []), rank, 1)
+    for kernel in run_one.kernels()[24:]:
+        kernel["dur"] -= 7
+    last = run_one.kernels()[kept - 1]["ts"]
+    jobs.write_trace(
+        tmp_path / "b.json", [e for e in sum(run_one.windows, []) if e["ts"] <= last], rank, 1
+    )
+    assert "gpuscope diff" in run("kernels", tmp_path, status=1).stderr
+
+
+def test_a_front_end_does_not_hide_the_ranks_below_it(tmp_path):
+    jobs.write_front_end(tmp_path / "server.json")
+    for rank in jobs.make_job(9):
+        jobs.write_rank(tmp_path / "workers" / f"{rank.pid}.json", rank, 3)
+    assert launches(tmp_path) == 3 * 48 and ask("summary", tmp_path)["warnings"] == []
+
+
+def test_a_process_that_starts_again_with_its_old_pid_is_another_run(tmp_path):
+    for start in 0, 997 * 20_000:
+        jobs.write_rank(tmp_path / f"{start}.json", jobs.make_job(start, 1, 1, start)[0], 1)
+    assert "gpuscope diff" in run("kernels", tmp_path, status=1).stderr
+
+
 def test_a_saved_profile_or_an_export_beside_its_capture_is_a_copy(tmp_path):
     trace = jobs.write_rank(tmp_path / "a.json", jobs.make_job(6, 1, 1)[0], 1)
     before = rows("kernels", "kernels", trace)
-    run("save", trace, "-o", tmp_path / "b.gpuscope")
-    run("export", trace, "-o", tmp_path / "c.json")
+    run("save", trace, "--output", tmp_path / "b.gpuscope")
+    run("export", trace, "--to", "chrome", "--output", tmp_path / "c.json")
     assert rows("kernels", "kernels", tmp_path) == before
 
 
@@ -299,7 +366,7 @@ def test_a_view_cannot_stall_a_reader(tmp_path, source):
 
 @pytest.mark.parametrize(
     "words",
-    [["kernels"], ["sql", "select * from calls", "--format", "csv"], ["export", "-o", "-"]],
+    [["kernels"], ["sql", "select * from calls", "--format", "csv"], ["export", "--to", "chrome"]],
 )
 def test_a_reader_that_leaves_is_no_error(tmp_path, words):
     trace = jobs.write_rank(tmp_path / "a.json", jobs.make_job(7, 1, 20)[0], 1)
@@ -310,8 +377,7 @@ def test_a_reader_that_leaves_is_no_error(tmp_path, words):
     assert done.returncode == 0 and "pipe" not in done.stderr
 
 
-def test_a_real_report_beside_its_export(tmp_path):
-    for report in sorted(capture("nsys").glob("*.nsys-rep"))[:1]:
-        shutil.copy(report, tmp_path / "run.nsys-rep")
+def test_a_report_beside_its_export_is_not_converted(tmp_path):
+    (tmp_path / "run.nsys-rep").write_text("NVIDIA Tegra Profiler Report 1\n")
     make_export(tmp_path / "run.sqlite").close()
     assert roles(tmp_path) == {"run.nsys-rep": "copy", "run.sqlite": "rank"}

@@ -3,7 +3,7 @@
 // From each of a few likely pairs, both lists are walked in time; the walk that fits best wins.
 #include "analysis/job/alignment.h"
 
-enum { JITTER_NS = 5000, CLOSE_FIT_NS = 500, DRIFT_ONE_IN = 2000, PROBED = 12 };
+enum { JITTER_NS = 5000, CLOSE_FIT_NS = 500, DRIFT_ONE_IN = 2000, PROBES = 9 };
 
 struct aligner {
     const struct turn *turns;
@@ -31,9 +31,9 @@ static bool exists(const struct aligner *aligner, struct pair pair) {
            pair.item < aligner->count;
 }
 
-// Usable times cannot overflow in one subtraction, and a double holds a difference well enough.
+// Usable times cannot overflow in one subtraction.
 static double offset_at(const struct aligner *aligner, struct pair pair) {
-    return 2 * (double)(aligner->list[pair.item].end / 2 - turn_at(aligner, pair.turn)->end / 2);
+    return (double)(aligner->list[pair.item].end - turn_at(aligner, pair.turn)->end);
 }
 
 static bool are_alike(const struct aligner *aligner, struct pair pair) {
@@ -108,15 +108,15 @@ static bool is_better(const struct aligner *aligner, const struct alignment *one
 }
 
 // The turn from which the intervals are most like those from `item`; of equals, the nearest.
-static struct pair probe(const struct aligner *aligner, int64_t item) {
-    int64_t length = min_i64(PROBED, aligner->count - item);
+static struct pair probe(const struct aligner *aligner, int64_t item, int64_t length) {
     struct pair best = {-1, item};
     double least = INFINITY;
     for (struct pair at = {0, item}; at.turn + length <= aligner->turn_count; at.turn++) {
         double error = 0, offset = offset_at(aligner, at);
         for (int64_t i = 0; i < length && error <= least; i++) {
             struct pair later = {at.turn + i, item + i};
-            error += are_alike(aligner, later) ? fabs(offset_at(aligner, later) - offset) : INFINITY;
+            error +=
+                are_alike(aligner, later) ? fabs(offset_at(aligner, later) - offset) : INFINITY;
         }
         if (error < least || (error == least && isfinite(error) && at.turn <= item))
             least = error, best = at;
@@ -128,26 +128,30 @@ static struct pair probe(const struct aligner *aligner, int64_t item) {
 static struct pair on_one_clock(const struct aligner *aligner) {
     struct pair at = {0, 0};
     bool starts_later = offset_at(aligner, at) > 0;
-    for (struct pair next = at; exists(aligner, next); *(starts_later ? &next.turn : &next.item) += 1)
+    for (struct pair next = at; exists(aligner, next);
+         *(starts_later ? &next.turn : &next.item) += 1)
         at = fabs(offset_at(aligner, next)) < fabs(offset_at(aligner, at)) ? next : at;
     return at;
 }
 
-// In a job that repeats exactly, many walks fit alike. Then the earliest of these counts.
+// In a job that repeats exactly, many walks fit alike. Then the earliest of these counts. A long
+// probe tells more, and a short one fits between two gaps.
 static struct pair likely_pair(const struct aligner *aligner, int attempt) {
-    int64_t last = max_i64(aligner->count - PROBED, 0);
+    int64_t length = min_i64(attempt % 2 ? 12 : 4, aligner->count), last = aligner->count - length;
     return attempt == 0   ? on_one_clock(aligner)
            : attempt == 1 ? (struct pair){0, 0}
            : attempt == 2 ? (struct pair){aligner->turn_count - 1, aligner->count - 1}
-                          : probe(aligner, last * (attempt - 3) / 2);
+                          : probe(aligner, last * (attempt - 3) / (PROBES - 1), length);
 }
 
 // Returns whether the best walk can be trusted.
 static bool align_by_time(const struct aligner *aligner, struct alignment *best) {
-    enum { ATTEMPTS = 6, FEWEST_PAIRS = 3, CLEARLY_BETTER = 5 };
+    enum { ATTEMPTS = 3 + PROBES, FEWEST_PAIRS = 3, CLEARLY_BETTER = 5 };
     OWNED uint32_t *spare = allocate((size_t)aligner->count, sizeof *spare);
     struct alignment tried = {spare};
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        if (best->pairs == aligner->count && misfit(aligner, best, 1) <= CLOSE_FIT_NS)
+            break;
         struct pair start = likely_pair(aligner, attempt);
         if (!exists(aligner, start) || best->places[start.item] == start.turn)
             continue;
@@ -200,8 +204,7 @@ static bool align_by_sequence(const struct aligner *aligner, struct alignment *a
 }
 
 static void add_turn(struct turns *turns, struct collective one, int64_t offset, uint32_t id) {
-    if (!__builtin_sub_overflow(one.end, offset, &one.end))
-        one.end = max_i64(min_i64(one.end, LATEST_TIME), -LATEST_TIME);
+    one.end = max_i64(min_i64(add_capped(one.end, -offset), LATEST_TIME), -LATEST_TIME / 2);
     vec_push(&turns->list, (struct turn){one, id});
 }
 
@@ -219,7 +222,7 @@ static void merge_turns(struct turns *turns, const struct aligner *aligner, int6
             paired++;
         const struct turn *limit = paired < aligner->count ? old + ids[paired] : end;
         const struct collective *one = &aligner->list[i];
-        offset = limit < end ? aligner->list[paired].end / 2 * 2 - limit->seen.end / 2 * 2 : offset;
+        offset = limit < end ? aligner->list[paired].end - limit->seen.end : offset;
         bool by_number = one->sequence != UNKNOWN;
         while (grows && next < limit + (i == paired) &&
                (i == paired || (by_number ? next->seen.sequence < one->sequence
@@ -246,7 +249,8 @@ bool align_collectives(struct turns *turns, const struct collective *list, size_
             vec_push(&turns->list, (struct turn){list[i], ids[i] = i});
         return false;
     }
-    const struct collective *first = &turns->list.items[0].seen, *last = &vec_last(&turns->list).seen;
+    const struct collective *first = &turns->list.items[0].seen,
+                            *last = &vec_last(&turns->list).seen;
     double interval = fabs((double)last->end - (double)first->end) / (double)turns->list.count;
     struct aligner aligner = {turns->list.items, list, (int64_t)turns->list.count, (int64_t)count,
                               fmax(interval / 2, 1)};
