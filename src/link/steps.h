@@ -27,6 +27,13 @@ static inline int64_t period_start(const struct profile *profile, row_id step) {
     return profile->steps.period_end[step] - profile->steps.period[step];
 }
 
+// Whether its period begins where that of the step before ends.
+static inline bool follows_a_step(const struct profile *profile, row_id step) {
+    const struct steps *steps = &profile->steps;
+    return step > 0 && steps->process[step - 1] == steps->process[step] &&
+           steps->period_end[step - 1] == period_start(profile, step);
+}
+
 // For linking. Each way to infer steps looks at the processes that are `wanted`.
 row_id add_step(struct profile *profile, enum step_basis basis, row_id process, int64_t number,
                 int64_t start, int64_t end);

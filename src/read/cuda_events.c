@@ -16,11 +16,6 @@ enum sync_kind cuda_sync_kind(int64_t sync_type) {
     return sync_type >= SYNC_EVENT && sync_type <= SYNC_DEVICE ? sync_type : SYNC_OTHER;
 }
 
-string_id cuda_transfer_name(struct profile *profile, row_id work) {
-    OWNED char *name = format_string("Memcpy %s", transfer_kind_name(profile, work));
-    return profile_string(profile, profile->work.kind[work] == WORK_MEMSET ? "Memset" : name);
-}
-
 string_id cuda_call_name(struct profile *profile, string_id recorded) {
     const char *text = text_of(profile, recorded), *suffix = text ? strrchr(text, '_') : NULL;
     int64_t version;

@@ -8,8 +8,6 @@
 
 enum direction cuda_copy_direction(int64_t copy_kind);
 enum sync_kind cuda_sync_kind(int64_t sync_type);
-// The name for a row of work that is a copy or a memset, and has its kind and direction.
-string_id cuda_transfer_name(struct profile *profile, row_id work);
 // cudaLaunchKernel_v7000 is cudaLaunchKernel; the _v2 of cuMemAlloc_v2 is part of its name.
 string_id cuda_call_name(struct profile *profile, string_id recorded);
 // Sets the graph of a row of work, from its node's id, which is 0 outside graphs.

@@ -1,10 +1,14 @@
 // What every libFuzzer target shares.
 #pragma once
 
+#include "base/hash.h"
 #include "engine/load.h"
 #include "link/link.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+// Chooses what is done with the input at hand.
+static uint64_t input_hash;
 
 // Reads the bytes as `format`, whether or not it would recognise them, then links and indexes.
 // What was read goes to `analyze`, unless that is NULL.
@@ -14,6 +18,7 @@ static inline int fuzz_analyses(const struct format *format, const uint8_t *data
     SCOPED(profile_free) struct profile profile = {0};
     struct read_options options = {.parts = PARTS_ALL, .threads = 1};
     struct error error;
+    input_hash = hash_bytes(data, size);
     input_from_memory(&input, "fuzz", data, size);
     format->recognize(&input);
     describe_foreign(&input);

@@ -4,5 +4,5 @@
 extern const struct format nsys_stats_format;
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    return fuzz_analyses(&nsys_stats_format, data, size, ask_everything);
+    return fuzz_analyses(&nsys_stats_format, data, size, ask_a_question);
 }

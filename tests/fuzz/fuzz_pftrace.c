@@ -4,5 +4,5 @@
 extern const struct format pftrace_format;
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    return fuzz_analyses(&pftrace_format, data, size, ask_everything);
+    return fuzz_analyses(&pftrace_format, data, size, ask_a_question);
 }

@@ -29,6 +29,8 @@ static const char *const questions[][MOST_WORDS + 1] = {
     {"whatif", "--speedup", "re:.=1.5"},
     {"whatif", "--speedup", "re:gemm=0.01", "--no-launch-overhead"},
     {"whatif", "--remove", "re:gemm", "--no-sync"},
+    {"whatif", "--graphs"},
+    {"summary", "--phase", "decode"},
     {"export", "--to", "chrome"},
     {"export", "--to", "folded"},
     {"report", "--output", "-"},
@@ -83,14 +85,21 @@ static inline void ask_for_a_diff(const struct profile *profile) {
         render_every_way(&result);
 }
 
-static inline void ask_everything(const struct profile *profile) {
+// One of all the questions, since asking each would leave few inputs a second.
+static inline void ask_a_question(const struct profile *profile) {
     static bool is_silenced;
     if (!is_silenced && !(is_silenced = freopen("/dev/null", "w", stdout)))
         abort();
-    for (const struct verb *const *verb = all_verbs(); *verb; verb++)
-        if (!(*verb)->run && (*verb)->group != GROUP_SHARE && !equals((*verb)->name, "pm"))
-            ask(profile, (const char *[]){(*verb)->name, NULL}); // the others would write files
-    for (size_t i = 0; i < COUNT_OF(questions); i++)
-        ask(profile, questions[i]);
-    ask_for_a_diff(profile);
+    const struct verb *const *verbs = all_verbs();
+    size_t verb_count = 0;
+    while (verbs[verb_count])
+        verb_count++;
+    size_t choice = input_hash % (verb_count + COUNT_OF(questions));
+    const struct verb *verb = choice < verb_count ? verbs[choice] : NULL;
+    if (!verb)
+        ask(profile, questions[choice - verb_count]);
+    else if (equals(verb->name, "diff"))
+        ask_for_a_diff(profile);
+    else if (!verb->run && verb->group != GROUP_SHARE && !equals(verb->name, "pm"))
+        ask(profile, (const char *[]){verb->name, NULL}); // the others would write files
 }

@@ -1,9 +1,11 @@
 // Saved profiles. Random damage never gets past their checksums, so the input is a list of edits
 // to the columns of the version 1 fixture, which is then saved, read back and questioned.
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "fuzz_questions.h"
 #include "read/database.h"
+#include "store/cache_entry.h"
 #include "store/columns.h"
 #include "store/saved.h"
 
@@ -21,6 +23,18 @@ static bool read_file(const char *path, struct profile *profile) {
     struct error error;
     sqlite3 *database = input_open(&input, path, &error) ? input_database(&input, &error) : NULL;
     return database && read_saved_profile(database, PARTS_ALL, 1, profile, &error);
+}
+
+// It is read once, and then mapped as the cache would.
+static void copy_fixture(struct profile *copy) {
+    static int entry = -1;
+    SCOPED(profile_free) struct profile original = {0};
+    if (entry < 0 &&
+        (!read_file(fixture, &original) || // it must run in the repository's root
+         !cache_entry_write(entry = memfd_create("fixture", 0), 1, PARTS_ALL, &original)))
+        abort();
+    if (cache_entry_map(entry, 1, PARTS_ALL, 1, copy) != ENTRY_MAPPED)
+        abort();
 }
 
 // Links, strings and kinds stay within bounds, as the writer needs them to.
@@ -47,8 +61,8 @@ static void apply(struct profile *profile, struct edit edit) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     SCOPED(profile_free) struct profile edited = {0}, reread = {0};
-    if (!read_file(fixture, &edited))
-        abort(); // it must run in the repository's root
+    copy_fixture(&edited);
+    input_hash = hash_bytes(data, size);
     for (struct edit edit; size >= sizeof edit; data += sizeof edit, size -= sizeof edit) {
         memcpy(&edit, data, sizeof edit);
         apply(&edited, edit);
@@ -60,7 +74,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     unlink(path);
     if (is_read) {
         profile_index(&reread);
-        ask_everything(&reread);
+        ask_a_question(&reread);
     }
     return 0;
 }

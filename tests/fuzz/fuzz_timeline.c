@@ -109,5 +109,5 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    return fuzz_analyses(&kineto_format, data, size, ask_everything);
+    return fuzz_analyses(&kineto_format, data, size, ask_a_question);
 }

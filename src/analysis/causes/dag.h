@@ -60,7 +60,8 @@ struct assumptions {
 // Any of them may be NO_NODE.
 struct step_nodes {
     node_id start, end; // its range begins and ends at the starts of these
-    // Of a process's first step: the earlier work that ends last, and its own first work.
+    // Where its period begins after its range: the earlier work that it begins after, or else its
+    // own that it begins with.
     node_id leftover, first_work;
     row_id thread;
 };

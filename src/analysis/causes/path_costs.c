@@ -3,6 +3,7 @@
 #include "analysis/aggregate/aggregate.h"
 #include "base/hash.h"
 #include "base/map.h"
+#include "link/os_activity.h"
 #include "link/seek.h"
 #include "link/steps.h"
 
@@ -47,6 +48,17 @@ static void add_host_cost(struct ledger *ledger, const char *name, const char *s
     }
 }
 
+// Where no range names it, the OS call or the sampled function that fills it may.
+static void add_own_code(struct ledger *ledger, row_id thread, const char *name, const char *source,
+                         int64_t from, int64_t to) {
+    enum { WORTH_A_LOOK = 100000 };
+    const struct profile *profile = ledger->profile;
+    if (!name && to - from >= WORTH_A_LOOK)
+        name = text_of(profile, os_call_filling(profile, thread, from, to)
+                                    ?: function_filling(profile, thread, from, to));
+    add_host_cost(ledger, name, source, to - from);
+}
+
 // An interval with no range boundary in it. An operator takes all of it; else API calls take
 // their share, and the rest goes to the user's frame or the innermost range.
 static void add_stretch(struct ledger *ledger, row_id thread, struct place place, int64_t to,
@@ -68,13 +80,13 @@ static void add_stretch(struct ledger *ledger, row_id thread, struct place place
         int64_t start = max_i64(calls->start[*call], time), end = min_i64(calls->end[*call], to);
         if (end <= start)
             continue;
-        add_host_cost(ledger, name, source, start - time);
+        add_own_code(ledger, thread, name, source, time, start);
         add_host_cost(ledger, text_of(profile, calls->name[*call]), source, end - start);
         time = end;
         if (calls->end[*call] > to)
             break;
     }
-    add_host_cost(ledger, name, source, to - time);
+    add_own_code(ledger, thread, name, source, time, to);
 }
 
 static void add_host_piece(struct ledger *ledger, const struct path_piece *piece) {

@@ -1,5 +1,6 @@
 #include "analysis/causes/scenario.h"
 #include "base/sort.h"
+#include "link/steps.h"
 
 static int64_t *copy_of(const int64_t *values, size_t count) {
     return memcpy(allocate(count, sizeof *values), values, count * sizeof *values);
@@ -152,21 +153,19 @@ static struct extent longest_process(const struct dag *dag, const struct extent 
     return longest;
 }
 
-// A process's first step begins with its range, or once the GPU is done with earlier work.
-static int64_t first_beginning(const struct simulation *simulation, row_id step) {
-    const struct dag *dag = simulation->scenario->dag;
-    const struct step_nodes *nodes = &dag->step_nodes[step];
-    int64_t begin =
-        nodes->start == NO_NODE ? simulation->steps[step].start : simulation->start[nodes->start];
-    if (nodes->leftover == NO_NODE || nodes->first_work == NO_NODE)
-        return begin;
-    int64_t done =
-        simulation->start[nodes->leftover] + simulation->scenario->duration[nodes->leftover];
-    return max_i64(begin, min_i64(done, simulation->start[nodes->first_work]));
+// A step that follows no other begins with its range, or once the GPU is done with earlier work.
+static int64_t own_beginning(const struct simulation *simulation, row_id step) {
+    const struct step_nodes *nodes = &simulation->scenario->dag->step_nodes[step];
+    const int64_t *start = simulation->start;
+    int64_t begin = nodes->start == NO_NODE ? simulation->steps[step].start : start[nodes->start];
+    if (nodes->leftover != NO_NODE)
+        return max_i64(begin,
+                       start[nodes->leftover] + simulation->scenario->duration[nodes->leftover]);
+    return nodes->first_work == NO_NODE ? begin : max_i64(begin, start[nodes->first_work]);
 }
 
 // Turns the extents of the steps' work into their periods.
-static void find_periods(struct simulation *simulation) {
+static void simulate_periods(struct simulation *simulation) {
     const struct dag *dag = simulation->scenario->dag;
     const struct steps *steps = &dag->profile->steps;
     struct extent before = {0};
@@ -174,7 +173,9 @@ static void find_periods(struct simulation *simulation) {
         struct extent *period = &simulation->steps[step];
         if (step == 0 || steps->process[step] != steps->process[step - 1] ||
             before.final == NO_NODE)
-            before = (struct extent){0, first_beginning(simulation, step), NO_NODE, NO_NODE};
+            before = (struct extent){0, own_beginning(simulation, step), NO_NODE, NO_NODE};
+        else if (!follows_a_step(dag->profile, step))
+            before.end = max_i64(before.end, own_beginning(simulation, step));
         node_id end = dag->step_nodes[step].end;
         if (end != NO_NODE && (period->last == NO_NODE || simulation->start[end] > period->end))
             *period = (struct extent){0, simulation->start[end], period->last, end};
@@ -250,7 +251,7 @@ int64_t simulate(struct simulation *simulation, const struct scenario *scenario)
     for (row_id device = 0; device < profile->devices.count; device++)
         leave_out_unrecorded(simulation, &simulation->devices[device]);
     simulation->time = extent_length(&simulation->run);
-    find_periods(simulation);
+    simulate_periods(simulation);
     if (dag->counts_step)
         add_up_steps(simulation);
     return simulation->time;

@@ -1,6 +1,7 @@
 // Where steps lie in the graph, and which of them make up the time.
 #include "analysis/causes/builder.h"
-#include "base/sort.h"
+#include "base/map.h"
+#include "link/steps.h"
 
 // Steps that were inferred from kernels last from their first one to the next step's.
 static void place_on_device(struct dag *dag, row_id step) {
@@ -11,54 +12,38 @@ static void place_on_device(struct dag *dag, row_id step) {
         dag->step_nodes[step - 1].end = dag->step_nodes[step].start;
 }
 
-// A step that was cut from a longer trace lacks the work that it queued behind, and then waits
-// for no visible reason before it has done anything.
-static bool waits_for_cut_work(const struct dag *dag, node_id node, int64_t done) {
-    enum { TIMES_AS_LONG = 100, LONG_WAIT = 1000000 };
-    edge_id edge = recorded_binding_edge(dag, node);
-    return edge != NO_EDGE && dag->edges[edge].delay == DELAY_UNEXPLAINED &&
-           dag->recorded.lag[edge] >
-               max_i64(LONG_WAIT, TIMES_AS_LONG * min_i64(done, LONGEST_DURATION));
-}
-
-static void find_leftover(struct dag *dag, row_id step, struct row_span rows) {
-    const struct work *work = &dag->profile->work;
-    struct step_nodes *nodes = &dag->step_nodes[step];
-    int64_t done = 0;
-    for (row_id row = rows.first; row < rows.end && work->step[row] + 1 <= step + 1; row++) {
+// Linking has found when each period begins. This finds the work that decided it.
+static void anchor_periods(struct dag *dag, const struct map *step_beginning_at) {
+    const struct profile *profile = dag->profile;
+    const struct work *work = &profile->work;
+    for (row_id row = 0; row < work->count; row++) {
+        row_id before = map_get(step_beginning_at, (uint64_t)work->end[row]);
+        row_id own = map_get(step_beginning_at, (uint64_t)work->start[row]);
+        row_id process = profile->devices.process[work_device(profile, row)];
         node_id node = dag->work_node[row];
-        if (node == NO_NODE)
+        if (before != NO_ROW && profile->steps.process[before] == process)
+            dag->step_nodes[before].leftover = node;
+        if (own == NO_ROW || own != work->step[row] || node == NO_NODE)
             continue;
-        if (work->step[row] != step) {
-            if (nodes->first_work == NO_NODE &&
-                (nodes->leftover == NO_NODE ||
-                 node_end(dag, node) > node_end(dag, nodes->leftover)))
-                nodes->leftover = node;
-            continue;
-        }
-        if (waits_for_cut_work(dag, node, done)) {
-            nodes->leftover = nodes->first_work = node;
-            dag->assumed.cut_waits++;
-        }
-        nodes->first_work = nodes->first_work == NO_NODE ? node : nodes->first_work;
-        add_to(&done, dag->recorded.duration[node]);
+        dag->step_nodes[own].first_work = node;
+        edge_id edge = recorded_binding_edge(dag, node);
+        dag->assumed.cut_waits +=
+            edge != NO_EDGE && (dag->edges[edge].delay || dag->edges[edge].kind == EDGE_LAUNCH);
     }
 }
 
 void place_steps(struct dag *dag) {
     const struct profile *profile = dag->profile;
     const struct steps *steps = &profile->steps;
-    for (row_id step = 0; step < steps->count; step++)
+    SCOPED(map_free) struct map step_beginning_at = {0};
+    for (row_id step = 0; step < steps->count; step++) {
         if (steps->work[step] != NO_ROW)
             place_on_device(dag, step);
-    for (row_id first = 0, end; first < profile->work.count; first = end) {
-        row_id device = work_device(profile, first), process = profile->devices.process[device];
-        end = PARTITION_POINT(i, first, profile->work.count, work_device(profile, i) == device);
-        row_id step = PARTITION_POINT(i, 0, steps->count, steps->process[i] < process);
-        if (step < steps->count && steps->process[step] == process &&
-            dag->step_nodes[step].first_work == NO_NODE)
-            find_leftover(dag, step, (struct row_span){first, end});
+        else if (!follows_a_step(profile, step) && period_start(profile, step) > steps->start[step])
+            *map_at(&step_beginning_at, (uint64_t)period_start(profile, step)) = step;
     }
+    if (step_beginning_at.count > 0)
+        anchor_periods(dag, &step_beginning_at);
 }
 
 // Filters that pick anything but whole steps leave only the span of what they pick.

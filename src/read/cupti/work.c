@@ -2,6 +2,7 @@
 #include "base/sort.h"
 #include "read/cuda_events.h"
 #include "read/cupti/reader.h"
+#include "read/spellings.h"
 
 enum { MEMORY_PAGEABLE = 1, MEMORY_PINNED };
 
@@ -70,7 +71,7 @@ void cupti_add_transfer(struct cupti_reader *reader, const struct cupti_transfer
     else if (transfer->source_memory == MEMORY_PINNED || transfer->target_memory == MEMORY_PINNED)
         work->host_memory[row] = HOST_MEMORY_PINNED;
     string_id *name = &reader->transfer_names[is_memset][work->direction[row]];
-    work->name[row] = *name = *name ?: cuda_transfer_name(reader->profile, row);
+    work->name[row] = *name = *name ?: transfer_name(reader->profile, row);
 }
 
 void cupti_add_allocation(struct cupti_reader *reader, const struct cupti_allocation *from) {

@@ -2,6 +2,7 @@
 #include "base/hash.h"
 #include "read/cuda_events.h"
 #include "read/nsys/nsys.h"
+#include "read/spellings.h"
 
 // Every table of GPU events starts with these.
 #define EVENT_COLUMNS                                                                              \
@@ -151,7 +152,7 @@ static bool read_transfers(struct nsys_reader *reader, const char *table, enum w
         else if (source == MEMORY_PINNED || destination == MEMORY_PINNED)
             work->host_memory[row] = HOST_MEMORY_PINNED;
         if (names[direction] == NO_STRING)
-            names[direction] = cuda_transfer_name(profile, row);
+            names[direction] = transfer_name(profile, row);
         work->name[row] = names[direction];
         work->bytes[row] = scan_int(&scan, BYTES);
         cuda_set_node(profile, reader->parts, row, scan_int(&scan, NODE));
