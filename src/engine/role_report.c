@@ -119,7 +119,7 @@ static void list_file(const struct reporter *reporter, const struct capture_file
                  "%s is left out, since %s", file->path, reason);
 }
 
-static void note_role(const struct reporter *reporter, enum file_role role, const char *code,
+static void note_role(const struct reporter *reporter, enum file_role role, const char *note,
                       const char *what) {
     const struct capture_file *first = NULL;
     int64_t count = 0;
@@ -127,7 +127,7 @@ static void note_role(const struct reporter *reporter, enum file_role role, cons
         if (file->role == role && !lost_work(file) && is_wanted(reporter, file) && count++ == 0)
             first = file;
     OWNED char *more = count > 1 ? format_string(" and %s more", show_count(count - 1).text) : NULL;
-    add_loss(reporter->profile, LOSS_NOTE, code, count, "%s: %s%s.", what,
+    add_loss(reporter->profile, LOSS_NOTE, note, count, "%s: %s%s.", what,
              first ? short_path(first) : "", more ?: "");
 }
 

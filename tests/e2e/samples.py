@@ -2,8 +2,10 @@
 
 import gzip
 
+import snapshots
 import tracegen
 from code_objects import code_object, kernel
+from cubins import sampled_launch
 from harness import ROOT
 from ncu_reports import OF_PEAK, Instances, Launch, Rule, loads, resources, series, write_report
 from questions import questions
@@ -11,6 +13,7 @@ from rocm_files import GEMM, generate_run, with_counters, write_csv_set, write_r
 from scene import Scene
 from test_proton import TREE
 from test_stages import launch, stage
+from tracegen.serving import Serving, write_run
 
 EXAMPLES = ROOT / "examples"
 VARIANTS = [
@@ -25,7 +28,7 @@ VARIANTS = [
     ["metrics", "--instances"],
     ["pm", "--samples"],
     ["critical-path", "--chain"],
-    ["whatif", "--no-sync"],
+    ["whatif", "--no-sync", "--graphs"],
 ]
 
 
@@ -67,7 +70,12 @@ def write_samples(folder):
     tracegen.write_job(folder / "job", job)
     whole = gzip.decompress((EXAMPLES / "training.json.gz").read_bytes())
     (folder / "cut.json").write_bytes(whole[: len(whole) // 2])
+    write_run(folder / "serving.json", Serving(layers=4, requests=2, new_tokens=3))
+    (folder / "memory.pickle").write_bytes(snapshots.generate())
     return {
+        "serving": folder / "serving.json",
+        "snapshot": folder / "memory.pickle",
+        "source": write_report(folder, sampled_launch(), name="source.ncu-rep"),
         "trace": EXAMPLES / "training.json.gz",
         "cut": folder / "cut.json",
         "job": folder / "job",

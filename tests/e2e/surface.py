@@ -54,7 +54,7 @@ def declared_in_source():
     text = sources()
     tables = re.findall(r'result_(?:add_)?table\(\s*[\w>-]+,\s*"(\w+)"', text)
     columns = re.findall(r'\{"(\w+)",\s*COLUMN_\w+([^{}]*)\}', text)
-    return set(tables) - {"result"}, {
+    return set(tables) - {"result", "annotated"}, {  # the second is the report's alone
         name for name, rest in columns if not re.search("TEXT_ONLY|SHOWN", rest)
     }
 

@@ -271,7 +271,7 @@ def test_a_code_object_shows_which_kernel_spills(scene, tmp_path):
         ("kineto/v100-large-timestamps.json.gz", "fp32_math"),
         ("kineto/two-ranks", "missing_data"),  # its waits were trimmed away
         ("advice/graphs-after.json.gz", None),
-        ("kineto/mi300-vllm-decode-graph.json.gz", None),  # busy throughout
+        ("kineto/mi300-vllm-decode-graph.json.gz", "fusable_chain"),  # rotary, then the cache
     ],
 )
 def test_the_first_finding_on_real_captures(name, first):

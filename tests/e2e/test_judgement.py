@@ -108,7 +108,7 @@ def test_a_job_counts_the_ranks_that_stand_out_in_a_step(tmp_path):
     for rank in range(5):
         scene = Scene(tmp_path / f"rank{rank}.json")
         scene.region("ProfilerStep#1", 0, 200)
-        scene.kernel("k", 3, 150 if rank == 3 else 50, scene.launch(0))
+        scene.kernel("k", 3 + rank, rank + (150 if rank == 3 else 50), scene.launch(0))
         scene.write()
     assert pick(rows("job_steps", "ranks", tmp_path), "ranks compute_ns outliers") == [(5, 47, 1)]
 

@@ -1,10 +1,14 @@
 """Comparisons with NVIDIA's own tools and samples."""
 
+import functools
 import importlib
 import json
 import math
+import multiprocessing
 import re
 import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 from harness import ROOT, ask, capture, rows, tool
@@ -29,9 +33,27 @@ def find_report(name):
     return capture(f"ncu/{name}") if name in REAL else tool(f"{EXTRAS}/samples/*/{name}.ncu-rep")
 
 
-def nvidia_module(monkeypatch, name):
-    monkeypatch.syspath_prepend(tool(f"{EXTRAS}/python"))
+def nvidia_module(name):
+    sys.path.append(str(tool(f"{EXTRAS}/python")))
     return importlib.import_module(name)
+
+
+def in_own_process(test):
+    """NVIDIA's modules hold their own libstdc++, and crash beside the one that pyarrow loads."""
+
+    @functools.wraps(test)
+    def wrapper(**arguments):
+        if not multiprocessing.parent_process():
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                if reason := pool.submit(wrapper, **arguments).result():
+                    pytest.skip(reason)
+            return None
+        try:
+            return test(**arguments)
+        except pytest.skip.Exception as skipped:
+            return skipped.msg
+
+    return wrapper
 
 
 def plain(value):
@@ -57,8 +79,8 @@ def their_regions(action):
     return spans + [name for domain in domains for name in domain.push_pop_ranges()]
 
 
-def compare_with_ncu_report(monkeypatch, path, has_units=True):
-    context = nvidia_module(monkeypatch, "ncu_report").load_report(str(path))
+def compare_with_ncu_report(path, has_units=True):
+    context = nvidia_module("ncu_report").load_report(str(path))
     actions = [action for stream in context for action in stream]
     tables = ask("metrics", path, "--instances")["tables"]
     ours = {(row["launch"], row["metric"]): row for row in tables["metrics"]}
@@ -77,25 +99,28 @@ def compare_with_ncu_report(monkeypatch, path, has_units=True):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SAMPLES + REAL)
-def test_every_metric_unit_and_instance_is_what_ncu_report_finds(monkeypatch, name):
-    compare_with_ncu_report(monkeypatch, find_report(name))
+@in_own_process
+def test_every_metric_unit_and_instance_is_what_ncu_report_finds(name):
+    compare_with_ncu_report(find_report(name))
 
 
-def test_ncu_report_reads_the_generated_reports_too(monkeypatch, tmp_path):
+@in_own_process
+def test_ncu_report_reads_the_generated_reports_too(tmp_path):
     metrics = {"sass__inst_executed_per_opcode": Instances([("FADD", 5)], 5)}
     first = Launch(metrics=metrics, pushed=["a", "b"], spans=["c"], rules=[Rule("R", "Do.", 5)])
     others = [Launch(kind=kind, pushed=["a"]) for kind in ("range", "cmdlist", "graph")]
     # It finds units in its own tables for the report's chip, and these reports name none.
     report = write_report(tmp_path, first, *others)
-    actions = compare_with_ncu_report(monkeypatch, report, has_units=False)
+    actions = compare_with_ncu_report(report, has_units=False)
     assert len({action.workload_type() for action in actions}) == 4
     assert their_regions(actions[0]) == ["c", "a", "b"]
     assert actions[0].rule_results_as_dicts()[0]["speedup_estimation"]["speedup"] == 5
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_promised_gains_are_what_ncu_report_finds(monkeypatch, name):
-    context = nvidia_module(monkeypatch, "ncu_report").load_report(str(find_report(name)))
+@in_own_process
+def test_promised_gains_are_what_ncu_report_finds(name):
+    context = nvidia_module("ncu_report").load_report(str(find_report(name)))
     theirs = [
         (rule["rule_identifier"], rule["speedup_estimation"]["speedup"])
         for rule in context[0][0].rule_results_as_dicts()
@@ -146,7 +171,7 @@ def test_ncus_csv_says_what_its_report_does(tmp_path, locale):
     [
         ("sobelDouble", "compute", "FP64 pipe", "single precision"),
         ("sobelFloat", "compute", "instruction issue", "fewer instructions"),
-        ("transposeCoalesced", "memory", "shared-memory bank conflicts", "pad"),
+        ("transposeCoalesced", "memory", "shared-memory bank conflicts", "Pad"),
         ("transposeNoBankConflicts", "memory", "DRAM", "fewer bytes"),
         ("addConstDouble3", "memory", "DRAM", "uncoalesced"),
         ("addConstDouble", "memory", "DRAM", "fewer bytes"),
@@ -183,9 +208,10 @@ def occupancy_oracle(tmp_path_factory):
 
 
 @pytest.mark.parametrize("capability", [70, 72, 75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121])
-def test_occupancy_is_that_of_cuda_occupancy_h(monkeypatch, tmp_path, occupancy_oracle, capability):
+@in_own_process
+def test_occupancy_is_that_of_cuda_occupancy_h(tmp_path, occupancy_oracle, capability):
     major, minor = divmod(capability, 10)
-    gpu = nvidia_module(monkeypatch, "ncu_occupancy").get_gpu_data(major, minor)
+    gpu = nvidia_module("ncu_occupancy").get_gpu_data(major, minor)
     command = [occupancy_oracle, major, minor, gpu["max_threads_per_sm"], gpu["smem_per_sm"]]
     lines = subprocess.check_output(list(map(str, command)), text=True).splitlines()
     cases = {tuple(case[:3]): case[3:] for case in ([*map(int, line.split())] for line in lines)}

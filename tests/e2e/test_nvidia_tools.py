@@ -9,7 +9,7 @@ import pytest
 from cubins import per_instruction
 from harness import ask, capture, rows, run, tool
 from ncu_reports import Launch, write_report
-from test_ncu_peers import find_report, nvidia_module
+from test_ncu_peers import find_report, in_own_process, nvidia_module
 
 pytestmark = pytest.mark.filterwarnings("ignore:builtin type [Ss]wig")
 
@@ -124,9 +124,10 @@ def test_lines_of_ncus_samples_equal_nvdisasms(tmp_path: Path, name: str) -> Non
 
 
 @pytest.mark.parametrize("name", ["sobelDouble", "transposeCoalesced", "julia-spills"])
-def test_instructions_equal_ncu_reports(monkeypatch: pytest.MonkeyPatch, name: str) -> None:
+@in_own_process
+def test_instructions_equal_ncu_reports(name: str) -> None:
     path = capture(f"ncu-source/{name}.ncu-rep") if "julia" in name else find_report(name)
-    context = nvidia_module(monkeypatch, "ncu_report").load_report(str(path))
+    context = nvidia_module("ncu_report").load_report(str(path))
     actions = [action for stream in context for action in stream]
     action = actions[-1]
     base = action["launch__function_pcs"].value(0)

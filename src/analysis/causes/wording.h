@@ -5,7 +5,7 @@
 #include "table/result.h"
 
 // The parts of a capture that the graph and the naming of its host code use.
-#define DAG_PARTS (PARTS_ORIGIN | PART_SYNCS)
+#define DAG_PARTS (PARTS_ORIGIN | PART_SYNCS | PART_STACKS)
 
 // Of the run as it was recorded: what was assumed, and what of it the time leaves out or
 // overstates.

@@ -80,10 +80,10 @@ static struct system read_system(const struct input *counters, struct profile *p
     SCOPED(csv_free) struct csv csv = csv_start(input.stream);
     bool is_read = is_open && csv_find_header(&csv, (const char *const[]){"workload_name", NULL}) &&
                    csv_next(&csv) && csv.fields.count >= csv.header.count;
-    profile_loss(profile, path ? LOSS_DAMAGE : LOSS_NOTE, PART_COUNTERS,
-                 path ? "unreadable_file" : "no_system_file", !is_read,
-                 path ? SYSTEM_FILE " cannot be read, so the GPU and its peaks are unknown"
-                      : "Without its " SYSTEM_FILE ", the GPU and its peaks are unknown.");
+    profile_loss(profile, LOSS_DAMAGE, PART_COUNTERS, "unreadable_file", path && !is_read,
+                 SYSTEM_FILE " cannot be read, so the GPU and its peaks are unknown");
+    profile_loss(profile, LOSS_NOTE, PART_COUNTERS, "no_system_file", !path,
+                 "Without its " SYSTEM_FILE ", the GPU and its peaks are unknown.");
     if (!is_read)
         return (struct system){
             {0, true, NO_STRING, NO_STRING, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN},
