@@ -12,7 +12,7 @@ static size_t bytes_left(const struct json_walk *walk) {
 static void refill(struct json_walk *walk) {
     struct text *window = &walk->window;
     size_t kept = bytes_left(walk), wanted = max_size(STEP_BYTES, kept);
-    if (kept > 0)
+    if (walk->at && kept > 0)
         memmove(window->bytes, walk->at, kept);
     walk->offset += window->length - kept;
     window->length = kept;
