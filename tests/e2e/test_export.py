@@ -192,6 +192,12 @@ def test_frames_are_cut_so_that_annotations_nest(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("name", ["kineto/b200-memory.json", "advice/graphs-before.json.gz"])
+def test_real_annotations_nest_among_their_frames(name):
+    text = run("export", "--to", "chrome", capture(name)).stdout
+    check_nesting(json.loads(text, parse_float=Decimal)["traceEvents"])
+
+
 def test_work_is_moved_to_after_its_launch(tmp_path):
     scene = Scene(tmp_path / "trace.json")
     scene.kernel("early", 70, 80, scene.launch(100))
