@@ -17,9 +17,11 @@ static void spare_steps(const struct simulation *simulation, row_id before, row_
         return;
     if (next != NO_ROW && dag->step_nodes[next].start != NO_NODE)
         gap->end = min_i64(gap->end, simulation->start[dag->step_nodes[next].start]);
-    if (last != NO_ROW && dag->step_nodes[last].end != NO_NODE &&
-        simulation->start[dag->step_nodes[last].end] < gap->end)
-        gap->start = max_i64(gap->start, simulation->start[dag->step_nodes[last].end]);
+    node_id end = last == NO_ROW ? NO_NODE : dag->step_nodes[last].end;
+    if (end != NO_NODE && simulation->start[end] < gap->end && simulation->start[end] > gap->start) {
+        gap->start = simulation->start[end];
+        gap->before = end;
+    }
 }
 
 void place_unrecorded_gaps(struct simulation *simulation) {
@@ -42,7 +44,7 @@ void place_unrecorded_gaps(struct simulation *simulation) {
             continue;
         struct unrecorded_gap found = {set->device[gap], set->is_lost[gap],
                                        simulated_end(simulation, dag->work_node[before]),
-                                       row < end ? simulation->start[dag->work_node[row]] : INT64_MAX};
+                                       row < end ? simulation->start[dag->work_node[row]] : INT64_MAX, dag->work_node[before]};
         if (row < end && !found.is_lost)
             spare_steps(simulation, before, row, &found);
         bool is_new = simulation->gaps.count == 0 ||
