@@ -36,7 +36,8 @@ struct walk {
     struct path *path;
     int64_t reached;
     const struct simulation *simulation;
-    node_id work; // on whose device gaps count
+    node_id work;   // on whose device gaps count
+    node_id resume; // once it has crossed a gap: what ended the time before that
 };
 
 static void add_piece(struct walk *walk, int64_t time, enum path_part part, row_id work,
@@ -58,12 +59,15 @@ static void add_piece(struct walk *walk, int64_t time, enum path_part part, row_
 
 static void step_back(struct walk *walk, int64_t time, enum path_part part, row_id work,
                       row_id thread) {
-    const struct unrecorded_gap *gap;
-    while ((gap = unrecorded_gap_in(walk->simulation, walk->work, time, walk->reached))) {
-        add_piece(walk, gap->end, part, work, thread);
+    if (walk->resume != NO_NODE)
+        return;
+    const struct unrecorded_gap *gap =
+        unrecorded_gap_in(walk->simulation, walk->work, time, walk->reached);
+    add_piece(walk, gap ? gap->end : time, part, work, thread);
+    if (gap) {
         walk->reached = gap->start;
+        walk->resume = gap->before;
     }
-    add_piece(walk, time, part, work, thread);
 }
 
 // A thread that hands over to another is at work until it last enters or leaves a range.
@@ -130,9 +134,11 @@ void trace_path(const struct simulation *simulation, node_id last, int64_t from,
     const struct dag *dag = simulation->scenario->dag;
     *path = (struct path){.start = from, .end = to};
     struct walk walk = {path, to, simulation,
-                        dag->nodes[last].kind == NODE_WORK ? last : simulation->run.last};
+                        dag->nodes[last].kind == NODE_WORK ? last : simulation->run.last, NO_NODE};
     cross_outside(&walk, dag, last, simulation->start[last] + simulation->scenario->duration[last]);
     for (node_id node = last; walk.reached > from;) {
+        node = walk.resume == NO_NODE ? node : walk.resume;
+        walk.resume = NO_NODE;
         row_id row = dag->nodes[node].row;
         if (dag->nodes[node].kind == NODE_WORK)
             step_back(&walk, simulation->start[node], part_of[work_class(dag->selection, row)], row,
@@ -140,7 +146,7 @@ void trace_path(const struct simulation *simulation, node_id last, int64_t from,
         edge_id edge = binding_edge(simulation, node);
         if (edge == NO_EDGE) {
             cross_outside(&walk, dag, node, from);
-            break;
+            continue;
         }
         cross_edge(&walk, simulation, node, edge);
         node = dag->edges[edge].from;

@@ -44,6 +44,7 @@ struct unrecorded_gap {
     row_id device;
     bool is_lost;
     int64_t start, end;
+    node_id before; // the one that ends at its start
 };
 
 // A zeroed one is empty, and one may be run again with another scenario of the same graph.
