@@ -50,11 +50,11 @@ struct unrecorded_gap {
 // A zeroed one is empty, and one may be run again with another scenario of the same graph.
 struct simulation {
     const struct scenario *scenario;
-    int64_t *start;         // by node
-    struct extent *devices; // by device
-    struct extent *steps;   // by step: its period
-    struct extent run;      // of the process that takes longest
-    int64_t time;           // its length, less the steps in it that do not count
+    int64_t *start;                  // by node
+    struct extent *devices;          // by device
+    struct extent *steps;            // by step: its period
+    struct extent run;               // of the process that takes longest
+    int64_t time;                    // its length, less the steps in it that do not count
     VEC(struct unrecorded_gap) gaps; // by device, then start
 };
 

@@ -18,7 +18,8 @@ static void spare_steps(const struct simulation *simulation, row_id before, row_
     if (next != NO_ROW && dag->step_nodes[next].start != NO_NODE)
         gap->end = min_i64(gap->end, simulation->start[dag->step_nodes[next].start]);
     node_id end = last == NO_ROW ? NO_NODE : dag->step_nodes[last].end;
-    if (end != NO_NODE && simulation->start[end] < gap->end && simulation->start[end] > gap->start) {
+    if (end != NO_NODE && simulation->start[end] < gap->end &&
+        simulation->start[end] > gap->start) {
         gap->start = simulation->start[end];
         gap->before = end;
     }
@@ -42,9 +43,9 @@ void place_unrecorded_gaps(struct simulation *simulation) {
                 before = row;
         if (before == NO_ROW)
             continue;
-        struct unrecorded_gap found = {set->device[gap], set->is_lost[gap],
-                                       simulated_end(simulation, dag->work_node[before]),
-                                       row < end ? simulation->start[dag->work_node[row]] : INT64_MAX, dag->work_node[before]};
+        struct unrecorded_gap found = {
+            set->device[gap], set->is_lost[gap], simulated_end(simulation, dag->work_node[before]),
+            row < end ? simulation->start[dag->work_node[row]] : INT64_MAX, dag->work_node[before]};
         if (row < end && !found.is_lost)
             spare_steps(simulation, before, row, &found);
         bool is_new = simulation->gaps.count == 0 ||
@@ -62,9 +63,9 @@ const struct unrecorded_gap *unrecorded_gap_in(const struct simulation *simulati
     if (simulation->gaps.count == 0 || work == NO_NODE || start >= end)
         return NULL;
     row_id device = work_device(dag->profile, dag->nodes[work].row);
-    size_t count =
-        PARTITION_POINT(i, 0, simulation->gaps.count,
-                        gaps[i].device < device || (gaps[i].device == device && gaps[i].start < end));
+    size_t count = PARTITION_POINT(i, 0, simulation->gaps.count,
+                                   gaps[i].device < device ||
+                                       (gaps[i].device == device && gaps[i].start < end));
     return count > 0 && gaps[count - 1].device == device && gaps[count - 1].end > start
                ? &gaps[count - 1]
                : NULL;
