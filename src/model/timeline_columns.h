@@ -63,6 +63,7 @@ enum call_kind {
     INT(first_event)          /* derived, unless the reader saw an earlier one */                  \
         INT(world_size)                                                                                \
     INT(host)                 /* a hash of the machine's name, which is not kept */                \
+    INT(recording)            /* the same for all that one `gpuscope record` wrote */              \
     INT(windows)              /* how many were joined into it, if several */
 
 // What each file that was given or found turned out to be.
@@ -257,7 +258,9 @@ enum call_kind {
     INT(address)                                                                                   \
     INT(bytes)                /* negative when freed */                                            \
     INT(total_allocated)      /* the allocator's own figures afterwards */                         \
-    INT(total_reserved)                                                                            \
+    TEXT(stack)               /* frames joined by ';', innermost first, where it has its own, */   \
+    TEXT(op)                  /* and the operator that those tell */                               \
+    INT(total_reserved)                                                                               \
     INT(correlation)          /* where the thread is only known through the call */                \
     LINK(range, ranges)       /* derived: the innermost one open then */
 

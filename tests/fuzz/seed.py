@@ -9,12 +9,18 @@ import tempfile
 from pathlib import Path
 
 import code_objects
+import cubins
+import ncu_reports
+import cupti_logs
 import rocm_files
 import specimens
 import test_ncu_csv
 import test_proton
+import test_rocprof_compute
+import test_source
 import test_stages
 import tracegen
+from format_specimens import SPECIMENS
 from harness import ROOT, SHARED
 
 PIECE_BYTES = 6000
@@ -30,6 +36,10 @@ READERS = {
     "code_object": "code_object",
     "stage_log": "stage_log",
     "telemetry": "telemetry",
+    "xplane": "xla",
+    "xla_json": "xla",
+    **{name: name for name in ("rocprofv3_json", "pftrace", "rocprof_json", "rpd")},
+    **{name: name for name in ("nsys_stats", "unitrace", "memory_snapshot")},
 }
 NUMBERS = ["9223372036854775807", "-9223372036854775808", "4611686018427387903", "1e308", "nan"]
 
@@ -108,15 +118,26 @@ def btree():
     return [specimens.nsys_export(60, long_record), specimens.rocpd()]
 
 
+def generated(*names):
+    return lambda: [SPECIMENS[name](rounds) for name in names for rounds in (1, 2)]
+
+
 SEEDS = {
     "btree": btree,
     "code_object": code_object,
+    "cubin": lambda: [cubins.sampled_launch().cubin, *(f() for f in test_source.FATBINS.values())],
+    "rocprof_compute": lambda: written_by(test_rocprof_compute.write_wide) + real("*/*/pmc_perf.*"),
     "csv": lambda: rocm_csv() + ncu_csv(),
+    "cupti_log": lambda: [cupti_logs.log(*cupti_logs.one_of_each())],
     "json": lambda: [specimens.trace(1), test_proton.TREE, *real("damaged/*.json")],
     "kernel_spelling": lambda: [b"void a::(anonymous namespace)::k<float, (bool)1, 4u>(T1 *)"],
     "kineto": kineto,
     "ncu_csv": ncu_csv,
-    "ncu_report": lambda: [b"".join(specimens.ncu_pieces()), *real("ncu/*.ncu-rep*")],
+    "ncu_report": lambda: [
+        b"".join(specimens.ncu_pieces()),
+        b"".join(ncu_reports.pieces(cubins.sampled_launch())),
+        *real("ncu/*.ncu-rep*"),
+    ],
     "nsys": lambda: [specimens.nsys_export()],
     "opencl_log": lambda: [specimens.opencl_log()],
     "proton": lambda: [test_proton.TREE, *real("proton/*")],
@@ -127,6 +148,15 @@ SEEDS = {
     "stage_log": stage_log,
     "telemetry": telemetry,
     "timeline": timeline,
+    "xplane": generated("host.xplane.pb"),
+    "xla_json": generated("host.trace.json"),
+    "rocprofv3_json": generated("1_results.json"),
+    "pftrace": generated("1_results.pftrace"),
+    "rocprof_json": generated("results.json"),
+    "rpd": generated("trace.rpd"),
+    "nsys_stats": generated("cuda_gpu_trace.csv", "stats.csv"),
+    "unitrace": generated("timeline.txt", "timing.txt"),
+    "memory_snapshot": generated("memory.pickle"),
 }
 
 
