@@ -169,8 +169,9 @@ def test_the_time_between_windows_is_not_idle(tmp_path, has_steps):
         assert joined[column] == sum(each[column] for each in alone)
     parts = {row["part"]: row["time_ns"] for row in rows("parts", "critical-path", tmp_path)}
     each = [rows("parts", "critical-path", path) for path in paths]
-    on_gpu = sum(row["time_ns"] for table in each for row in table if row["part"] == "kernels")
-    assert parts["kernels"] == pytest.approx(on_gpu, rel=0.05)
+    for part, time in parts.items():
+        apart = sum(row["time_ns"] for table in each for row in table if row["part"] == part)
+        assert time == pytest.approx(apart, abs=200_000)
     longest = 3 * 4900 * 1000
     assert max(row["period_ns"] for row in rows("steps", "steps", tmp_path)) < longest / 5
     for verb in ["gaps"], ["critical-path"], ["advise"], ["whatif", "--no-launch-overhead"]:
