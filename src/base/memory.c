@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -47,6 +48,15 @@ void *allocate_zeroed(size_t count, size_t size) {
 
 void *reallocate(void *block, size_t count, size_t size) {
     return checked(reallocarray(block, max_size(count, 1), max_size(size, 1)));
+}
+
+// The advice covers all of the block's pages, since a mapping that it split could not be moved.
+void *grow_column(void *block, size_t count, size_t size) {
+    char *grown = reallocate(block, count, size);
+    size_t before = (uintptr_t)grown % (size_t)getpagesize();
+    if (count * size >= 4 << 20)
+        madvise(grown - before, before + malloc_usable_size(grown), MADV_HUGEPAGE);
+    return grown;
 }
 
 char *copy_string(const char *string) {

@@ -12,6 +12,8 @@ _Noreturn void out_of_memory(void);
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *allocate_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *reallocate(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
+// For a large array that will be filled from its start, and may grow again.
+void *grow_column(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
 char *copy_string(const char *string) __attribute__((returns_nonnull));
 char *format_string(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 

@@ -13,7 +13,8 @@ struct engine {
     struct capture_list captures;
     struct profile profile;
     bool is_loaded;
-    unsigned parts;              // that all of it has
+    unsigned parts; // that all of it has
+    unsigned threads;
     struct selection everything; // for `dag`
     struct dag dag;
 };

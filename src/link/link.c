@@ -1,29 +1,50 @@
 #include "link/link.h"
 
 #include "base/number.h"
+#include "base/parallel.h"
 #include "base/sort.h"
 #include "link/unrecorded.h"
 #include "model/schema.h"
 
-static void order_set(struct profile *profile, enum set_id set, const row_id *group,
-                      size_t group_count, const int64_t *start, const int64_t *end,
-                      unsigned threads) {
-    size_t count = set_rows(profile, set);
-    OWNED row_id *order = order_by_group(count, group, group_count, start, end);
-    set_keep(profile, set, order, count, threads);
-}
+// The largest comes first, so that it starts first.
+static const enum set_id event_sets[] = {SET_ranges, SET_calls, SET_work, SET_allocations};
 
-static void order_work(struct profile *profile, unsigned threads) {
-    OWNED row_id *device = NEW(row_id, profile->work.count);
-    for (row_id row = 0; row < profile->work.count; row++)
+struct orders {
+    const struct profile *profile;
+    row_id *of_set[COUNT_OF(event_sets)];
+};
+
+static row_id *order_of(const struct profile *profile, enum set_id set) {
+    const struct ranges *ranges = &profile->ranges;
+    const struct calls *calls = &profile->calls;
+    size_t count = set_rows(profile, set), threads = profile->threads.count;
+    if (set == SET_ranges)
+        return order_by_group(count, ranges->thread, threads, ranges->start, ranges->end);
+    if (set == SET_calls)
+        return order_by_group(count, calls->thread, threads, calls->start, calls->end);
+    OWNED row_id *device = NEW(row_id, count);
+    if (set == SET_allocations)
+        return order_by_group(count, device, 1, profile->allocations.time, NULL);
+    for (row_id row = 0; row < count; row++)
         device[row] = work_device(profile, row);
-    order_set(profile, SET_work, device, profile->devices.count, profile->work.start, NULL,
-              threads);
+    return order_by_group(count, device, profile->devices.count, profile->work.start, NULL);
 }
 
-static void order_allocations(struct profile *profile, unsigned threads) {
-    OWNED row_id *one_group = NEW(row_id, profile->allocations.count);
-    order_set(profile, SET_allocations, one_group, 1, profile->allocations.time, NULL, threads);
+static void find_order(void *context, size_t index) {
+    struct orders *orders = context;
+    orders->of_set[index] = order_of(orders->profile, event_sets[index]);
+}
+
+static void sort_events(struct profile *profile, unsigned threads) {
+    enum { WORTH_THREADS = 50000 };
+    struct orders orders = {profile};
+    parallel_for(COUNT_OF(event_sets), profile->calls.count > WORTH_THREADS ? threads : 1,
+                 find_order, &orders);
+    for (size_t i = COUNT_OF(event_sets); i-- > 0;) {
+        set_keep(profile, event_sets[i], orders.of_set[i], set_rows(profile, event_sets[i]),
+                 threads);
+        free(orders.of_set[i]);
+    }
 }
 
 // Some recorders list a call twice: once as the program made it, and once inside that.
@@ -99,14 +120,7 @@ static void find_first_event(struct profile *profile) {
 }
 
 void order_events(struct profile *profile, unsigned threads) {
-    size_t thread_count = profile->threads.count;
-    const struct calls *calls = &profile->calls;
-    const struct ranges *ranges = &profile->ranges;
-    order_work(profile, threads);
-    order_set(profile, SET_calls, calls->thread, thread_count, calls->start, calls->end, threads);
-    order_set(profile, SET_ranges, ranges->thread, thread_count, ranges->start, ranges->end,
-              threads);
-    order_allocations(profile, threads);
+    sort_events(profile, threads);
     drop_repeated_work(profile, threads);
 }
 

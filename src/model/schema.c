@@ -49,7 +49,7 @@ void profile_reserve(struct profile *profile, enum set_id id, size_t rows) {
     for (size_t i = 0; i < profile_schema[id].column_count; i++) {
         size_t size = value_size(profile_schema[id].columns[i].type);
         void *old = set->columns[i];
-        set->columns[i] = reallocate(set->capacity ? old : NULL, capacity, size);
+        set->columns[i] = grow_column(set->capacity ? old : NULL, capacity, size);
         if (!set->capacity && set->count)
             memcpy(set->columns[i], old, set->count * size);
     }

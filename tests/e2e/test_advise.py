@@ -286,3 +286,12 @@ def test_whole_graphs_are_missing_data():
 
 def test_the_expected_values_of_the_real_captures():
     check_expected_values("explain")
+
+
+@pytest.mark.threaded
+def test_the_ranks_of_one_file_are_judged_alike_on_any_number_of_threads(tmp_path):
+    settings = tracegen.Settings(steps=3, layers=1, ranks=4, fault="blocking_sync")
+    tracegen.write_job(tmp_path / "job", settings)
+    run("save", tmp_path / "job", "--output", saved := tmp_path / "job.gpuscope")
+    one, four = (findings(saved, "--threads", threads) for threads in (1, 4))
+    assert one == four and (one[0]["kind"], one[0]["ranks"]) == ("blocking_sync", 4)

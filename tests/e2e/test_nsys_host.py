@@ -77,3 +77,11 @@ def test_unread_tables_are_counted(table: str, warnings: dict[str, int], tmp_pat
     assert warning_counts(answer) == warnings
     remarks = answer["notes"] + [warning["message"] for warning in answer["warnings"]]
     assert any(f"(2): {table}" in remark for remark in remarks)
+
+
+def test_advice_names_the_os_call_that_blocks_the_host(tmp_path: Path) -> None:
+    later = "UPDATE {} SET start = start + 4000000, end = end + 4000000 WHERE start > {};"
+    script = later.format("CUPTI_ACTIVITY_KIND_KERNEL", 150_000)
+    script += later.format("CUPTI_ACTIVITY_KIND_RUNTIME", 150_000)
+    path = export(tmp_path, script + os_calls((150, 4150, MAIN, 20)))
+    assert rows("contributors", "critical-path", path)[0]["name"] == "read"

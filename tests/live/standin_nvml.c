@@ -297,7 +297,7 @@ nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t gpu, unsigned *lanes) {
 
 nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t gpu, nvmlMemoryErrorType_t type,
                                          nvmlEccCounterType_t counter, unsigned long long *count) {
-    static _Thread_local long newest;
+    static _Thread_local long newest __attribute__((tls_model("initial-exec"))); // never allocated
     if (gpu->index > 0 || counter != NVML_VOLATILE_ECC) // the others have ECC off
         return NVML_ERROR_NOT_SUPPORTED;
     bool is_corrected = type == NVML_MEMORY_ERROR_TYPE_CORRECTED;

@@ -52,6 +52,15 @@ static int64_t measure_host(const struct advisor *advisor, struct path *slow, in
     return time;
 }
 
+static bool is_mostly_blocked(const struct profile *profile, const struct path_costs *costs,
+                              int64_t time) {
+    const struct path_cost *cost = largest_cost(costs, PATH_HOST);
+    for (row_id row = 0; cost && cost->total > time / 2 && row < profile->os_calls.count; row++)
+        if (text_of(profile, profile->os_calls.name[row]) == cost->name)
+            return true;
+    return false;
+}
+
 bool find_slow_host_code(struct advisor *advisor, struct finding *finding) {
     SCOPED(path_free) struct path path;
     int64_t total, waited = measure_host(advisor, &path, &total);
@@ -74,9 +83,13 @@ bool find_slow_host_code(struct advisor *advisor, struct finding *finding) {
             show_duration(longest.to - longest.from).text, show_duration(waited).text,
             name_largest_parts(advisor, &costs, waited));
     finding->place = describe_host_costs(advisor, &costs);
-    finding->fix = "Speed that code up, or run it beside the GPU: in another thread or process, or "
-                   "after the next work "
-                   "is queued. Graphs would not help.";
+    finding->fix =
+        is_mostly_blocked(advisor->profile, &costs, waited)
+            ? "The launching thread is blocked in the OS, on another thread, a lock, a file or a "
+              "timer. Unless it is "
+              "meant to wait for requests, prepare that ahead of time. Graphs would not help."
+            : "Speed that code up, or run it beside the GPU: in another thread or process, or "
+              "after the next work is queued. Graphs would not help.";
     finding->idle = advisor->gaps->by_cause[GAP_HOST];
     finding->verb = "critical-path";
     return true;
