@@ -133,7 +133,8 @@ static void sweep(struct dag_builder *builder) {
         order[i] = i;
     sort_rows(order, count, moments.times.items, NULL);
     allocate_nodes(builder->dag, count + builder->by_issue.count);
-    OWNED node_id *process_last = builder->process_last = NEW(node_id, profile->processes.count);
+    OWNED node_id *process_last = NEW(node_id, profile->processes.count);
+    builder->process_last = process_last;
     struct dag *dag = builder->dag;
     const row_list *work = &builder->by_issue;
     for (size_t i = 0; i < count; i++) {
