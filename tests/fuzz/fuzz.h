@@ -24,6 +24,9 @@ static inline int fuzz_analyses(const struct format *format, const uint8_t *data
     describe_foreign(&input);
     if (!read_input(format, &input, &options, &profile, &error))
         return 0;
+    profile_link(&profile, options.parts, options.threads);
+    if (!check_limits(&profile, &error))
+        return 0;
     profile_index(&profile);
     if (analyze)
         analyze(&profile);

@@ -59,12 +59,12 @@ static inline void ask(const struct profile *profile, const char *const *words) 
         return;
     }
     start_result(&request, &result);
-    SCOPED(selection_free) struct selection selection = {0};
-    if (!selection_make(&selection, profile, &request.filter, &error) ||
-        !answer_selection(&request, &selection, &result, &error))
-        return;
-    report_losses(&request, profile, PARTS_ALL, &result);
-    render_every_way(&result);
+    SCOPED(engine_free)
+    struct engine engine = {.profile = *profile, .is_loaded = true, .parts = PARTS_ALL};
+    if (engine_answer(&engine, &request, &result, &error))
+        render_every_way(&result);
+    dag_free(&engine.dag);
+    engine.profile = (struct profile){0}; // it is the caller's
 }
 
 // Against itself without its first kernel, so that something differs.
