@@ -33,7 +33,8 @@ char *cache_folder(const char *name, struct error *error);
 bool write_all(int descriptor, const void *bytes, size_t length);
 
 // Fails with errno set if this or any earlier write to the stream failed. Call it right after the
-// writing, while errno still holds the cause. A reader of standard output may leave, as `head` does.
+// writing, while errno still holds the cause. A reader of standard output may leave, as `head`
+// does.
 bool flush_all(FILE *stream);
 
 // A file that is written under a temporary name and renamed once it is complete.

@@ -1,11 +1,11 @@
 #include "link/steps.h"
 
-#include "link/unrecorded.h"
 #include "base/map.h"
 #include "base/number.h"
 #include "base/sort.h"
 #include "link/link.h"
 #include "link/origin.h"
+#include "link/unrecorded.h"
 #include "model/schema.h"
 
 static int64_t step_number(const char *name) {

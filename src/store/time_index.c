@@ -54,9 +54,9 @@ struct time_search time_index_search(struct time_index *index, struct view_rows 
         build(index, rows, column);
     const struct timed_row *all = index->rows.items;
     int64_t most_start = min_i64(bounds.most_start, bounds.most_end);
-    size_t first = PARTITION_POINT(i, 0, index->rows.count,
-                                   all[i].group < group ||
-                                       (all[i].group == group && all[i].start < bounds.least_start));
+    size_t first = PARTITION_POINT(
+        i, 0, index->rows.count,
+        all[i].group < group || (all[i].group == group && all[i].start < bounds.least_start));
     size_t end = PARTITION_POINT(i, first, index->rows.count,
                                  all[i].group == group && all[i].start <= most_start);
     return (struct time_search){index, first, end, bounds.least_end};

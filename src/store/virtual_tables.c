@@ -23,7 +23,7 @@ struct virtual_table {
 struct cursor {
     sqlite3_vtab_cursor base;
     const bool *passes;
-    const row_id *next; // an index's chain, or NULL to step through the rows
+    const row_id *next;         // an index's chain, or NULL to step through the rows
     struct time_search by_time; // instead of either, if it has an index
     row_id row, end;
 };
@@ -222,8 +222,9 @@ static void search_by_time(struct cursor *cursor, size_t column, const char *let
     }
     if (index->searches++ == 0)
         return;
-    cursor->by_time = time_index_search(index, &table->rows, column, bounds[0],
-                                        (struct time_bounds){bounds[1], bounds[2], bounds[3], bounds[4]});
+    cursor->by_time =
+        time_index_search(index, &table->rows, column, bounds[0],
+                          (struct time_bounds){bounds[1], bounds[2], bounds[3], bounds[4]});
     cursor->row = time_search_next(&cursor->by_time);
 }
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import code_objects
 import cubins
-import ncu_reports
 import cupti_logs
+import ncu_reports
 import rocm_files
 import specimens
 import test_ncu_csv

@@ -2,9 +2,9 @@
 
 #include "analysis/aggregate/event_cells.h"
 #include "base/number.h"
-#include "link/inside.h"
 #include "base/sort.h"
 #include "base/stats.h"
+#include "link/inside.h"
 #include "link/steps.h"
 #include "table/drawing.h"
 

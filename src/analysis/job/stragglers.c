@@ -27,7 +27,8 @@ bool exceeds_norm(struct norm norm, int64_t value, int64_t whole) {
 static struct norm norm_of_peers(const struct member *member, size_t part) {
     OWNED int64_t *values = NEW(int64_t, member->peer_count);
     size_t count = 0;
-    for (const struct peer *peer = member->peers; peer < member->peers + member->peer_count; peer++) {
+    for (const struct peer *peer = member->peers; peer < member->peers + member->peer_count;
+         peer++) {
         double scaled = (double)peer->member->split[part] *
                         ((double)member->self->collectives / (double)peer->collectives);
         if (peer != member->self)

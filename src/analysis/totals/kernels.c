@@ -10,8 +10,9 @@
 GROUP(kernel_total, NUMBERS(grouping), TEXTS(name, family, grid, block),
       NUMBERS(registers, shared_bytes), DURATIONS(durations), SUMS(untimed));
 
-static struct kernel_total *total_of(const struct selection *selection, row_id kernel, row_id shaped,
-                                     enum kernel_grouping grouping, struct aggregate *aggregate) {
+static struct kernel_total *total_of(const struct selection *selection, row_id kernel,
+                                     row_id shaped, enum kernel_grouping grouping,
+                                     struct aggregate *aggregate) {
     const struct profile *profile = selection->profile;
     const char *name = text_of(profile, profile->kernels.name[kernel]);
     struct config config = config_at(profile, grouping == KERNELS_BY_CONFIG ? shaped : NO_ROW);
@@ -30,7 +31,8 @@ static size_t reduce_untimed(const struct selection *selection, enum kernel_grou
     struct error impossible;
     select_measured(selection, UNKNOWN, &launches, &impossible);
     VEC_EACH(launch, &launches.rows)
-        total_of(selection, measured->kernel[*launch], measured->config[*launch], grouping, aggregate)
+        total_of(selection, measured->kernel[*launch], measured->config[*launch], grouping,
+                 aggregate)
             ->untimed++;
     return launches.rows.count;
 }
@@ -48,8 +50,9 @@ void reduce_kernels(const struct selection *selection, enum kernel_grouping grou
         uint32_t *place = map_at(&places, pair_key(work->kernel[row], config));
         if (*place >= known.count) {
             *place = (uint32_t)known.count;
-            vec_push(&known,
-                     &total_of(selection, work->kernel[row], config, grouping, aggregate)->durations);
+            vec_push(
+                &known,
+                &total_of(selection, work->kernel[row], config, grouping, aggregate)->durations);
         }
         durations_add_work(known.items[*place], profile, row);
     }

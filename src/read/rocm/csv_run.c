@@ -57,9 +57,8 @@ static bool find_siblings(struct members *members, struct profile *profile, stru
     for (size_t i = 0; done && i < paths.count; i++) {
         const char *other = path_name(paths.items[i]);
         struct run_name name = run_name_of(other);
-        if (name.prefix_length == prefix &&
-            plain_name_ends_with(other, ".csv") && !has_role(members, name.role) &&
-            !path_is_folder(paths.items[i]))
+        if (name.prefix_length == prefix && plain_name_ends_with(other, ".csv") &&
+            !has_role(members, name.role) && !path_is_folder(paths.items[i]))
             done = add_sibling(members, paths.items[i], name, profile, error);
     }
     vec_free(&paths);
