@@ -3,7 +3,7 @@
 import sys
 
 from bench_reading import PEERS, check_same_totals, ours, trace_of
-from harness import enlarged, measure, report
+from harness import Command, enlarged, measure, report
 
 
 def main() -> None:
@@ -14,7 +14,7 @@ def main() -> None:
     for what, capture in inputs.items():
         mine = measure(ours("kernels", capture), runs=9)
         for tool in ("DuckDB", "Polars"):
-            peer = [sys.executable, PEERS / "tables.py", tool.lower(), capture]
+            peer: Command = [sys.executable, PEERS / "tables.py", tool.lower(), capture]
             check_same_totals(peer, capture)
             theirs = measure(peer, runs=3)
             ratio = mine.cpu_seconds / theirs.cpu_seconds

@@ -17,3 +17,5 @@ bool is_saved_profile(const char *head, size_t length);
 // It comes out linked; profile_index is still to be called.
 bool read_saved_profile(sqlite3 *database, unsigned parts, unsigned threads,
                         struct profile *profile, struct error *error);
+// Its last stage, for columns that have passed check_recorded_columns.
+void relink_saved_profile(struct profile *profile, unsigned parts, unsigned threads);

@@ -294,8 +294,12 @@ bool read_saved_profile(sqlite3 *database, unsigned parts, unsigned threads,
     int64_t unknown = max_i64(tables, reader.tables_known) - reader.tables_known;
     profile_loss(profile, LOSS_WARNING, 0, "later_release", unknown + reader.unknown_columns,
                  "its saved profile has tables or columns that only a later gpuscope reads");
+    relink_saved_profile(profile, reader.parts, threads);
+    return true;
+}
+
+void relink_saved_profile(struct profile *profile, unsigned parts, unsigned threads) {
     demote_measured(profile);
     settle_unrecorded(profile);
-    profile_relink(profile, reader.parts, threads);
-    return true;
+    profile_relink(profile, parts, threads);
 }

@@ -1,5 +1,6 @@
 // Saved profiles. Random damage never gets past their checksums, so the input is a list of edits
-// to the columns of the version 1 fixture, which is then saved, read back and questioned.
+// to the columns of the version 1 fixture, which is then checked, relinked and questioned. Few
+// inputs go through a file, since that takes ten times as long.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include "store/cache_entry.h"
 #include "store/columns.h"
 #include "store/saved.h"
+#include "store/saved_format.h"
 
 static const char fixture[] = "tests/fixtures/version1.gpuscope.gz";
 
@@ -67,9 +69,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         memcpy(&edit, data, sizeof edit);
         apply(&edited, edit);
     }
+    struct error error;
+    if (input_hash >> 58 != 0) {
+        if (check_recorded_columns(&edited, &error)) {
+            relink_saved_profile(&edited, PARTS_ALL, 1);
+            profile_index(&edited);
+            ask_a_question(&edited);
+        }
+        return 0;
+    }
     const char *folder = getenv("TMPDIR");
     OWNED char *path = format_string("%s/fuzz-%d.gpuscope", folder ? folder : "/tmp", getpid());
-    struct error error;
     bool is_read = save_profile(&edited, path, &error) && read_file(path, &reread);
     unlink(path);
     if (is_read) {

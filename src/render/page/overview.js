@@ -39,7 +39,9 @@ function stepTile() {
       tile(
         `Median ${phase} step${ofDrawnRank()}`,
         showDuration(period_ns),
-        per_token_ns === null ? `of ${plural(steps, "step")}` : `${showDuration(per_token_ns)} a token`,
+        per_token_ns === null
+          ? `of ${plural(steps, "step")}`
+          : `${showDuration(per_token_ns)} a token`,
       ),
     );
   const steady = records.filter((step) => !step.warm_up && !step.partial);
