@@ -11,7 +11,7 @@ old_world=$tools/sysroot_linux-64
 export PIP_DISABLE_PIP_VERSION_CHECK=1
 # With a build folder at the same depth, cmake, pip and git compile each file once between them.
 export CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_DIR=$tools/ccache CCACHE_BASEDIR=/ CCACHE_NOHASHDIR=1
-export SKBUILD_BUILD_DIR=build/pip
+export SKBUILD_BUILD_DIR=build/pip CC=${CC:-cc}
 
 scripts/setup.sh build package
 mkdir -p dist
@@ -66,7 +66,7 @@ package_pip() {
 }
 
 package_git() {
-    try_with_pip git "gpuscope[pandas,mcp] @ git+file://$PWD" --extras
+    try_with_pip git "gpuscope[pandas,mcp] @ git+file://localhost$PWD" --extras
 }
 
 # Each library goes under the name that it is loaded by, and its licence under its package's.

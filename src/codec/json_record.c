@@ -1,5 +1,7 @@
 #include "codec/json_record.h"
 
+#include <stdlib.h>
+
 #include "base/number.h"
 
 // The key's slot, or the empty one where it belongs. Slot 0 is never used.
