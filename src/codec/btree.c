@@ -70,7 +70,7 @@ static bool descend(struct btree *tree, uint8_t *page, bool *is_seen) {
         }
     }
     vec_free(&parents);
-    return sound;
+    return sound && tree->leaves.count > 0;
 }
 
 bool btree_open(struct btree *tree, int descriptor, uint32_t root) {

@@ -232,8 +232,9 @@ bool find_captures(const char *const *paths, size_t count, const char *when_none
     for (size_t i = 0; done && i < count; i++) {
         const char *path = arena_string(&list->arena, paths[i]);
         size_t before = finder.recognised, sets_before = finder.sets_seen.entries.count;
-        finder.folder = path_is_folder(path) ? path : NULL;
-        if (!finder.folder)
+        bool is_folder = path_is_folder(path);
+        finder.folder = is_folder ? path : NULL;
+        if (!is_folder)
             add_file(&finder, path, count == 1, false);
         else if (is_new_folder(&finder, path) &&
                  (done = add_folder(&finder, path, 0, false, error)) &&

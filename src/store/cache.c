@@ -185,46 +185,28 @@ static bool disk_has_room(int descriptor, uint64_t bytes) {
     return fstatvfs(descriptor, &disk) != 0 || bytes <= (uint64_t)disk.f_bavail * disk.f_frsize / 2;
 }
 
-// An entry while it is written. There is no fsync: after a power cut, checksums find a torn one.
-struct new_entry {
-    const char *path;
-    char *partial;
-    int descriptor;
-};
-
-// Whatever it returns, end_entry follows.
-static bool begin_entry(struct new_entry *entry, const char *path, int64_t bytes) {
-    *entry = (struct new_entry){path, format_string("%s.XXXXXX", path), -1};
-    if (bytes > limit_bytes())
-        return false;
-    unlink(path);
-    make_room(limit_bytes(), bytes);
-    if ((entry->descriptor = mkostemp(entry->partial, O_CLOEXEC)) < 0)
-        return false;
-    temporary_remember(entry->partial);
-    return disk_has_room(entry->descriptor, (uint64_t)bytes);
-}
-
-static void end_entry(struct new_entry *entry, bool is_whole) {
-    if (entry->descriptor >= 0) {
-        if (close(entry->descriptor) != 0 || !is_whole || rename(entry->partial, entry->path) != 0)
-            unlink(entry->partial);
-        temporary_forget(entry->partial);
-        make_room(limit_bytes(), 0); // others may have written meanwhile
-    }
-    free(entry->partial);
-}
-
+// There is no fsync: after a power cut, the checksums find a torn entry.
 void cache_keep(const struct cache_slot *slot, unsigned parts, const struct profile *profile) {
-    if (!cache_key_of(slot))
+    int64_t bytes = (int64_t)cache_entry_bytes(profile), limit = limit_bytes();
+    if (!cache_key_of(slot) || bytes > limit)
         return;
-    struct new_entry entry;
-    bool done = begin_entry(&entry, slot->entry_path, (int64_t)cache_entry_bytes(profile)) &&
-                cache_entry_write(entry.descriptor, slot->identity, parts, profile);
-    end_entry(&entry, done);
+    unlink(slot->entry_path);
+    make_room(limit, bytes);
+    OWNED char *partial = format_string("%s.XXXXXX", slot->entry_path);
+    int descriptor = mkostemp(partial, O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    temporary_remember(partial);
+    bool done = disk_has_room(descriptor, (uint64_t)bytes) &&
+                cache_entry_write(descriptor, slot->identity, parts, profile);
+    if (close(descriptor) != 0 || !done || rename(partial, slot->entry_path) != 0)
+        unlink(partial);
+    temporary_forget(partial);
+    make_room(limit, 0); // others may have written meanwhile
 }
 
-// The file is a checksum, and then the bytes.
+// The file is a checksum, and then the bytes. It is written in place: another thread may end the
+// process at any moment, and the checksum finds a torn one.
 static char *derived_path(const struct profile *profile, const char *name) {
     struct error ignored;
     OWNED char *folder = cache_folder("derived", &ignored);
@@ -262,14 +244,20 @@ bool cache_fetch_derived(const struct profile *profile, const char *name, struct
 
 void cache_keep_derived(const struct profile *profile, const char *name, const struct text *bytes) {
     OWNED char *path = derived_path(profile, name);
-    if (!path)
+    int64_t size = (int64_t)(sizeof(uint64_t) + bytes->length), limit = limit_bytes();
+    if (!path || size > limit)
         return;
     uint64_t checksum = derived_checksum(path, bytes);
-    struct new_entry entry;
-    bool done = begin_entry(&entry, path, (int64_t)(sizeof checksum + bytes->length)) &&
-                write_all(entry.descriptor, &checksum, sizeof checksum) &&
-                write_all(entry.descriptor, bytes->bytes, bytes->length);
-    end_entry(&entry, done);
+    unlink(path);
+    make_room(limit, size);
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (descriptor < 0)
+        return;
+    bool done = disk_has_room(descriptor, (uint64_t)size) &&
+                write_all(descriptor, &checksum, sizeof checksum) &&
+                write_all(descriptor, bytes->bytes, bytes->length);
+    if (close(descriptor) != 0 || !done)
+        unlink(path);
 }
 
 void cache_slot_free(struct cache_slot *slot) {
