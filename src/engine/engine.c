@@ -29,7 +29,6 @@ static void forget_derived(struct engine *engine) {
 bool engine_load(struct engine *engine, const struct request *request, unsigned parts,
                  struct error *error) {
     engine->parts = parts;
-    engine->threads = request->read.threads;
     forget_derived(engine);
     profile_free(&engine->profile);
     engine->is_loaded = load_listed(&engine->captures, request, parts, &engine->profile, error);
@@ -84,7 +83,6 @@ bool engine_select(const struct engine *engine, const struct filter *filter,
     bool done = selection_make(selection, &engine->profile, filter, error);
     if (engine->profile.cache_key && !filter_is_set(filter) && filter->communication.count == 0)
         selection->cache = &cache;
-    selection->threads = engine->threads;
     selection->dag = engine->dag.profile ? &engine->dag : NULL;
     return done;
 }

@@ -13,8 +13,7 @@ struct engine {
     struct capture_list captures;
     struct profile profile;
     bool is_loaded;
-    unsigned parts; // that all of it has
-    unsigned threads;
+    unsigned parts;              // that all of it has
     struct selection everything; // for `dag`
     struct dag dag;
 };

@@ -1,7 +1,6 @@
 // Findings in an aggregate: each rank is judged alone, and like findings are then merged.
 #include "analysis/advice/rule.h"
 #include "analysis/aggregate/once.h"
-#include "base/parallel.h"
 
 // Judging ranks one by one passes over the whole profile for each.
 enum { MOST_RANKS_APART = 32 };
@@ -45,32 +44,18 @@ static int_list selected_ranks(const struct selection *selection) {
     return ranks;
 }
 
-struct ranks_apart {
-    const struct selection *selection;
-    enum advice_depth depth;
-    const int64_t *ranks;
-    struct aggregate of_rank[MOST_RANKS_APART];
-};
-
-static void reduce_apart(void *context, size_t index) {
-    struct ranks_apart *job = context;
-    int64_t rank = job->ranks[index];
-    struct filter filter = *job->selection->filter;
-    filter.ranks = (number_set){.items = &(struct number_span){rank, rank}, .count = 1};
-    SCOPED(selection_free) struct selection own;
-    struct error unused = {0}; // the same patterns have passed before
-    if (selection_make(&own, job->selection->profile, &filter, &unused))
-        reduce_rank(&own, job->depth, rank, &job->of_rank[index]);
-}
-
 static void reduce_each_rank(const struct selection *selection, enum advice_depth depth,
                              struct aggregate *aggregate) {
     int_list ranks = selected_ranks(selection);
     if (ranks.count > 1 && ranks.count <= MOST_RANKS_APART) {
-        struct ranks_apart job = {selection, depth, ranks.items};
-        parallel_for(ranks.count, selection->threads, reduce_apart, &job);
-        for (size_t i = 0; i < ranks.count; i++)
-            aggregate_merge(aggregate, &job.of_rank[i]);
+        VEC_EACH(rank, &ranks) {
+            struct filter filter = *selection->filter;
+            filter.ranks = (number_set){.items = &(struct number_span){*rank, *rank}, .count = 1};
+            SCOPED(selection_free) struct selection own;
+            struct error unused = {0}; // the same patterns have passed before
+            if (selection_make(&own, selection->profile, &filter, &unused))
+                reduce_rank(&own, depth, *rank, aggregate);
+        }
     } else if (ranks.count > 0 || selection->profile->work.count == 0) {
         reduce_rank(selection, depth, ranks.count == 1 ? ranks.items[0] : UNKNOWN, aggregate);
     }
