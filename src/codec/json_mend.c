@@ -165,7 +165,9 @@ static const char *mend_scalar(struct mender *mender, const char *at, enum conta
     bool is_whole = word + strspn(word, "0123456789") == end;
     const char *fraction = end + 1;
     if (container == IN_OBJECT && is_whole && *end == ',' && isdigit((unsigned char)*fraction)) {
-        end = fraction + strspn(fraction, "0123456789eE+-");
+        end = json_scan_scalar(fraction, &ignored);
+        if (!end || memchr(fraction, '.', (size_t)(end - fraction)))
+            end = fraction + strspn(fraction, "0123456789");
         text_format(mender->out, ".%.*s", (int)(end - fraction), fraction);
     }
     return end;

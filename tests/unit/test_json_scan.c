@@ -118,6 +118,22 @@ static void check_mended_name(const char *damaged, const char *name) {
     assert_int_equal(json_scaled(json_member(object, "dur"), 3), 1500);
 }
 
+TEST(no_exponent_after_a_decimal_comma_makes_the_mender_write_invalid_json) {
+    static const char *const endings[] = {"e", "e+", "-3", "+", "e1e1", "E-2", ".5", "e2.5"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        SCOPED(text_free) struct text text = {0}, mended = {0};
+        SCOPED(arena_free) struct arena arena = {0};
+        text_format(&text, "{\"a\": 1,2%s}", endings[i]);
+        json_pad(&text);
+        struct json_damaged whole = {text.bytes + text.length, true, NULL};
+        enum json_fault fault;
+        struct error error;
+        bool is_mended = json_mend(text.bytes, &whole, &mended, &fault);
+        assert_int_equal(is_mended, equals(endings[i], "E-2"));
+        assert_true(!is_mended || json_parse(mended.bytes, mended.length, &arena, &error));
+    }
+}
+
 TEST(the_mender_recovers_what_was_meant) {
     check_mended_name("{\"name\": \"say \"hi\" now\", \"dur\": 1.5}", "say \"hi\" now");
     check_mended_name("{\"name\": \"two\nlines\", \"dur\": 1.5}", "two\nlines");
