@@ -30,33 +30,39 @@ static void *checked(void *block) {
 }
 
 // Filling a large array otherwise costs more in page faults than in work.
-static void *with_huge_pages(char *block, size_t bytes) {
-    const size_t huge_page = 2 << 20;
-    size_t skipped = -(uintptr_t)block % huge_page;
-    if (bytes >= skipped + huge_page)
-        madvise(block + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
+enum { HUGE_PAGE = 2 << 20 };
+
+static bool is_huge(size_t count, size_t size) {
+    size_t bytes;
+    return !__builtin_mul_overflow(count, size, &bytes) && bytes >= HUGE_PAGE;
+}
+
+// The advice covers all of the block's pages, since a mapping that it split could not be moved.
+static void *with_huge_pages(char *block) {
+    size_t before = (uintptr_t)block % (size_t)getpagesize();
+    madvise(block - before, before + malloc_usable_size(block), MADV_HUGEPAGE);
     return block;
 }
 
 void *allocate(size_t count, size_t size) {
-    return with_huge_pages(reallocate(NULL, count, size), count * size);
+    return is_huge(count, size) ? with_huge_pages(checked(memalign(HUGE_PAGE, count * size)))
+                                : reallocate(NULL, count, size);
 }
 
 void *allocate_zeroed(size_t count, size_t size) {
-    return with_huge_pages(checked(calloc(max_size(count, 1), max_size(size, 1))), count * size);
+    void *block = checked(calloc(max_size(count, 1), max_size(size, 1)));
+    return is_huge(count, size) ? with_huge_pages(block) : block;
 }
 
 void *reallocate(void *block, size_t count, size_t size) {
     return checked(reallocarray(block, max_size(count, 1), max_size(size, 1)));
 }
 
-// The advice covers all of the block's pages, since a mapping that it split could not be moved.
 void *grow_column(void *block, size_t count, size_t size) {
-    char *grown = reallocate(block, count, size);
-    size_t before = (uintptr_t)grown % (size_t)getpagesize();
-    if (count * size >= 4 << 20)
-        madvise(grown - before, before + malloc_usable_size(grown), MADV_HUGEPAGE);
-    return grown;
+    if (!block)
+        return allocate(count, size);
+    block = reallocate(block, count, size);
+    return is_huge(count, size) ? with_huge_pages(block) : block;
 }
 
 char *copy_string(const char *string) {

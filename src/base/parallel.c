@@ -5,8 +5,6 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "base/memory.h"
-
 unsigned available_cores(void) {
     cpu_set_t allowed;
     long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
@@ -22,8 +20,23 @@ struct shared_loop {
     void *context;
 };
 
+// Each helper starts a part of the others, so that 64 are at work after six steps.
+struct team {
+    struct shared_loop *loop;
+    size_t size;
+};
+
 static void *take_tasks(void *argument) {
-    struct shared_loop *loop = argument;
+    struct team *team = argument;
+    struct shared_loop *loop = team->loop;
+    struct team other = {loop, team->size / 2}, own = {loop, team->size - other.size};
+    pthread_t helper;
+    if (other.size > 0 && loop->next < loop->count &&
+        pthread_create(&helper, NULL, take_tasks, &other) == 0) {
+        take_tasks(&own);
+        pthread_join(helper, NULL);
+        return NULL;
+    }
     for (size_t i; (i = atomic_fetch_add(&loop->next, 1)) < loop->count;)
         loop->task(loop->context, i);
     return NULL;
@@ -32,12 +45,39 @@ static void *take_tasks(void *argument) {
 void parallel_for(size_t count, unsigned threads, void (*task)(void *context, size_t index),
                   void *context) {
     struct shared_loop loop = {.count = count, .task = task, .context = context};
-    size_t wanted = min_size(count, threads), started = 0;
-    pthread_t *helpers = NEW(pthread_t, wanted);
-    while (started + 1 < wanted && pthread_create(&helpers[started], NULL, take_tasks, &loop) == 0)
-        started++;
-    take_tasks(&loop);
-    for (size_t i = 0; i < started; i++)
-        pthread_join(helpers[i], NULL);
-    free(helpers);
+    take_tasks(&(struct team){&loop, min_size(count, threads)});
+}
+
+struct spans {
+    size_t count;
+    void (*task)(void *context, size_t first, size_t end);
+    void *context;
+};
+
+static void take_span(void *context, size_t index) {
+    const struct spans *spans = context;
+    spans->task(spans->context, index * SPAN_ITEMS,
+                min_size((index + 1) * SPAN_ITEMS, spans->count));
+}
+
+void parallel_spans(size_t count, unsigned threads,
+                    void (*task)(void *context, size_t first, size_t end), void *context) {
+    parallel_for(span_count(count), threads, take_span, &(struct spans){count, task, context});
+}
+
+struct calls {
+    void (*const *functions)(void *context);
+    void *context;
+};
+
+static void call_one(void *context, size_t index) {
+    const struct calls *calls = context;
+    calls->functions[index](calls->context);
+}
+
+void call_each(void (*const *functions)(void *context), unsigned threads, void *context) {
+    size_t count = 0;
+    while (functions[count])
+        count++;
+    parallel_for(count, threads, call_one, &(struct calls){functions, context});
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 
 struct sort_keys {
     const int64_t *first, *second;
@@ -24,17 +25,10 @@ static void insertion_sort(uint32_t *rows, size_t count, struct sort_keys keys) 
     }
 }
 
-static void merge_sort(uint32_t *rows, size_t count, uint32_t *spare, struct sort_keys keys) {
-    if (count <= 24) {
-        insertion_sort(rows, count, keys);
-        return;
-    }
-    size_t half = count / 2, start = half;
-    merge_sort(rows, half, spare, keys);
-    merge_sort(rows + half, count - half, spare, keys);
-    // Only the stretch where the halves interleave has to move.
-    while (start > 0 && precedes(keys, rows[half], rows[start - 1]))
-        start--;
+// Only the stretch where the two sorted parts interleave has to move.
+static void merge(uint32_t *rows, size_t half, size_t count, uint32_t *spare,
+                  struct sort_keys keys) {
+    size_t start = PARTITION_POINT_NEAR(i, half, half, !precedes(keys, rows[half], rows[i]));
     size_t left = 0, left_count = half - start, right = half, out = start;
     memcpy(spare, rows + start, left_count * sizeof *rows);
     while (left < left_count && right < count)
@@ -42,26 +36,87 @@ static void merge_sort(uint32_t *rows, size_t count, uint32_t *spare, struct sor
     memcpy(rows + out, spare + left, (left_count - left) * sizeof *rows);
 }
 
+struct sorting {
+    uint32_t *rows, *spare; // one spare place for two rows
+    size_t count;
+    struct sort_keys keys;
+    unsigned threads;
+};
+
+static void merge_sort(void *sortings, size_t index) {
+    const struct sorting *all = (struct sorting *)sortings + index;
+    if (all->count <= 24) {
+        insertion_sort(all->rows, all->count, all->keys);
+        return;
+    }
+    size_t half = all->count / 2;
+    unsigned threads = threads_for(half, all->threads);
+    struct sorting halves[] = {
+        {all->rows, all->spare, half, all->keys, threads / 2},
+        {all->rows + half, all->spare + half / 2, all->count - half, all->keys, (threads + 1) / 2}};
+    if (threads > 1) {
+        parallel_for(2, 2, merge_sort, halves);
+    } else {
+        merge_sort(halves, 0);
+        merge_sort(halves, 1);
+    }
+    merge(all->rows, half, all->count, all->spare, all->keys);
+}
+
 void sort_rows(uint32_t *rows, size_t count, const int64_t *first, const int64_t *second) {
-    uint32_t *spare = allocate(count / 2 + 1, sizeof *spare);
-    merge_sort(rows, count, spare, (struct sort_keys){first, second});
-    free(spare);
+    OWNED uint32_t *spare = allocate(count / 2, sizeof *spare);
+    merge_sort(&(struct sorting){rows, spare, count, {first, second}}, 0);
+}
+
+struct grouping {
+    const uint32_t *group;
+    size_t count, group_count, parts;
+    uint32_t *next; // by part, then group: how many rows, and then the place for the next one
+    uint32_t *rows;
+};
+
+// With no `rows` yet, it only counts.
+static void deal_rows(void *context, size_t part) {
+    const struct grouping job = *(struct grouping *)context;
+    OWNED uint32_t *next = allocate(job.group_count + 1, sizeof *next); // in no shared cache line
+    uint32_t *kept = job.next + part * (job.group_count + 1);
+    memcpy(next, kept, (job.group_count + 1) * sizeof *next);
+    size_t row = job.count * part / job.parts, end = job.count * (part + 1) / job.parts;
+    for (; row < end; row++) {
+        uint32_t place = next[min_size(job.group[row], job.group_count)]++;
+        if (job.rows)
+            job.rows[place] = (uint32_t)row;
+    }
+    memcpy(kept, next, (job.group_count + 1) * sizeof *next);
+}
+
+uint32_t *order_on_threads(size_t count, const uint32_t *group, size_t group_count,
+                           const int64_t *first, const int64_t *second, unsigned threads) {
+    size_t groups = group_count + 1;
+    size_t parts = max_size(min_size(threads, count / max_size(groups, SPAN_ITEMS)), 1);
+    OWNED uint32_t *next = NEW(uint32_t, parts * groups);
+    struct grouping job = {group, count, group_count, parts, next};
+    parallel_for(parts, threads, deal_rows, &job);
+    for (size_t i = 0, place = 0; i < groups; i++) {
+        for (size_t part = 0; part < parts; part++) {
+            place += next[part * groups + i];
+            next[part * groups + i] = (uint32_t)place - next[part * groups + i];
+        }
+    }
+    job.rows = allocate(count, sizeof *job.rows);
+    parallel_for(parts, threads, deal_rows, &job);
+    OWNED uint32_t *spare = first ? allocate(count / 2, sizeof *spare) : NULL;
+    const uint32_t *ends = next + (parts - 1) * groups;
+    for (size_t i = 0, start = 0; first && i < groups; start = ends[i++])
+        merge_sort(
+            &(struct sorting){job.rows + start, spare, ends[i] - start, {first, second}, threads},
+            0);
+    return job.rows;
 }
 
 uint32_t *order_by_group(size_t count, const uint32_t *group, size_t group_count,
                          const int64_t *first, const int64_t *second) {
-    uint32_t *rows = NEW(uint32_t, count);
-    size_t *next = NEW(size_t, group_count + 2);
-    for (size_t row = 0; row < count; row++)
-        next[min_size(group[row], group_count) + 1]++;
-    for (size_t i = 0; i <= group_count; i++)
-        next[i + 1] += next[i];
-    for (size_t row = 0; row < count; row++)
-        rows[next[min_size(group[row], group_count)]++] = (uint32_t)row;
-    for (size_t i = 0, start = 0; first && i <= group_count; start = next[i++])
-        sort_rows(rows + start, next[i] - start, first, second);
-    free(next);
-    return rows;
+    return order_on_threads(count, group, group_count, first, second, 1);
 }
 
 uint32_t *order_descending(size_t count, const int64_t *value) {

@@ -10,6 +10,9 @@ void sort_rows(uint32_t *rows, size_t count, const int64_t *first, const int64_t
 // The caller frees the result.
 uint32_t *order_by_group(size_t count, const uint32_t *group, size_t group_count,
                          const int64_t *first, const int64_t *second);
+// The same, for a set of events, which may be large.
+uint32_t *order_on_threads(size_t count, const uint32_t *group, size_t group_count,
+                           const int64_t *first, const int64_t *second, unsigned threads);
 // The rows 0 to count - 1, by falling `value[row]`. The caller frees the result.
 uint32_t *order_descending(size_t count, const int64_t *value);
 void sort_integers(int64_t *values, size_t count);

@@ -9,6 +9,7 @@ enum {
     INTERIOR_TABLE = 5,
     LEAF_TABLE = 13,
     DEEPEST = 20,
+    USUAL_SHORTEST_CELL = 32,
     SLACK = 32, // after a buffer, so that a varint or a number is loaded without a check
     FIRST_BLOB = 12,
     REAL = 7,
@@ -90,8 +91,10 @@ bool btree_open(struct btree *tree, int descriptor, uint32_t root) {
     OWNED bool *is_seen = NEW(bool, (size_t)tree->page_count + 1);
     vec_push(&tree->leaves, root);
     // All leaves are equally deep, so the first page of a level speaks for it.
-    for (int depth = 0; depth < DEEPEST && read_pages(tree, tree->leaves.items[0], 1, 0, 1, page);
+    for (int depth = 0; depth < DEEPEST && read_pages(tree, tree->leaves.items[0], 1, 0, 8, page);
          depth++) {
+        tree->likely_rows = tree->leaves.count *
+                            min_size(two_bytes(page + 3), tree->usable_size / USUAL_SHORTEST_CELL);
         if (page[0] == LEAF_TABLE)
             return true;
         if (!descend(tree, page, is_seen))
@@ -136,54 +139,76 @@ static double real_at(const uint8_t *at) {
     return real;
 }
 
-static inline int64_t number_at(const uint8_t *at, uint64_t type, uint64_t size) {
-    if (type - 1 < REAL - 1)
-        return (int64_t)eight_bytes(at) >> (64 - 8 * size);
-    if (type == 8 || type == 9)
-        return (int64_t)type - 8;
+// Types 1 to 6 are integers of growing size, 8 and 9 are the constants 0 and 1, and 0 is NULL. They
+// alternate too often for branches.
+static inline int64_t number_at(const uint8_t *at, uint64_t type) {
+    static const uint8_t shifts[] = {0, 56, 48, 40, 32, 16, 0, 0, 0, 0};
+    static const int64_t masks[] = {0, -1, -1, -1, -1, -1, -1, 0, 0, 0};
+    static const int64_t constants[] = {[0] = UNKNOWN, [9] = 1};
+    if (LIKELY(type < COUNT_OF(shifts) && type != REAL))
+        return ((int64_t)eight_bytes(at) >> shifts[type] & masks[type]) | constants[type];
     double real = type == REAL ? real_at(at) : NAN;
     return !(real > -0x1p63) ? UNKNOWN : real < 0x1p63 ? (int64_t)real : INT64_MAX;
 }
 
-static int64_t keep_text(const uint8_t *at, uint64_t type, uint64_t size, struct text *texts) {
+static int64_t keep_text(const uint8_t *at, uint64_t type, struct text *texts) {
     size_t place = texts->length;
     if (type >= FIRST_BLOB)
-        text_append(texts, (const char *)at, size);
-    else if (number_at(at, type, size) == UNKNOWN)
+        text_append(texts, (const char *)at, (type - FIRST_BLOB) / 2);
+    else if (number_at(at, type) == UNKNOWN)
         return UNKNOWN;
     else if (type == REAL)
         text_format(texts, "%.15g", real_at(at));
     else
-        text_format(texts, "%lld", (long long)number_at(at, type, size));
-    text_add_char(texts, '\0');
+        text_format(texts, "%lld", (long long)number_at(at, type));
+    texts->length++; // keeps its NUL
     return (int64_t)place;
 }
 
-// A record may lack its last fields, which were added to the table after it.
+struct field {
+    uint32_t type, at;
+};
+
+// A record may lack its last fields, which were added to the table after it. `fields[-1]` is NULL.
 static bool read_record(const uint8_t *record, uint64_t length, const struct btree_layout *layout,
-                        int64_t *row, struct text *texts) {
+                        struct field *restrict fields, int64_t *restrict row, struct text *texts) {
     static const uint8_t sizes[FIRST_BLOB] = {0, 1, 2, 3, 4, 6, 8, 8};
     const uint8_t *types = record;
     uint64_t at = take_varint(&types);
     if (at > length)
         return false;
     const uint8_t *types_end = record + at;
-    const int *places = layout->places, *end = places + layout->field_count;
-    for (; places < end && types < types_end; places++) {
-        uint64_t type = *types < 0x80 ? *types++ : take_varint(&types);
-        uint64_t size = type < FIRST_BLOB ? sizes[type] : (type - FIRST_BLOB) / 2;
-        if (size > length - at)
+    size_t count = 0, wanted = layout->field_count, width = layout->width;
+    for (; count < wanted && types < types_end; count++) {
+        uint64_t type = *types++;
+        if (LIKELY(type < FIRST_BLOB)) {
+            fields[count] = (struct field){type, at};
+            at += sizes[type];
+            continue;
+        }
+        types--;
+        if ((type = take_varint(&types)) > UINT32_MAX)
             return false;
-        if (*places >= 0 && type != 0)
-            row[*places] = *places == layout->text_place ? keep_text(record + at, type, size, texts)
-                                                         : number_at(record + at, type, size);
-        at += size;
+        fields[count] = (struct field){type, at};
+        at += type < FIRST_BLOB ? sizes[type] : (type - FIRST_BLOB) / 2;
     }
-    return types <= types_end;
+    if (at > length || types > types_end)
+        return false;
+    for (; count < wanted; count++)
+        fields[count] = (struct field){0};
+    const int *field_of = layout->fields;
+    for (size_t place = 0; place < width; place++)
+        row[place] = number_at(record + fields[field_of[place]].at, fields[field_of[place]].type);
+    if (layout->text_place >= 0) {
+        struct field text = fields[field_of[layout->text_place]];
+        row[layout->text_place] = keep_text(record + text.at, text.type, texts);
+    }
+    return true;
 }
 
 static bool read_leaf(const struct btree *tree, const uint8_t *page,
-                      const struct btree_layout *layout, struct btree_rows *rows) {
+                      const struct btree_layout *layout, struct field *fields,
+                      struct btree_rows *rows) {
     uint32_t count = two_bytes(page + 3), first_cell = 8 + 2 * count;
     if (page[0] != LEAF_TABLE || first_cell > tree->usable_size)
         return false;
@@ -192,22 +217,21 @@ static bool read_leaf(const struct btree *tree, const uint8_t *page,
     vec_reserve(&rows->numbers, rows->numbers.count + added + 1);
     int64_t *row = rows->numbers.items + rows->numbers.count;
     rows->numbers.count += added;
-    for (size_t i = 0; i < added; i++)
-        row[i] = UNKNOWN;
     for (uint32_t cell = 0; cell < count; cell++, row += layout->width) {
         uint32_t offset = two_bytes(page + 8 + 2 * cell);
         if (offset < first_cell || offset + 3 > tree->usable_size)
             return false;
         const uint8_t *record = page + offset;
         uint64_t length = take_varint(&record), key = take_varint(&record);
-        if (layout->key_place >= 0)
-            row[layout->key_place] = (int64_t)key;
         if (length > tree->usable_size - 35)
             record = join_spilled(tree, record, page_end, length, &rows->spilled);
         else if ((ptrdiff_t)length > page_end - record)
             return false;
-        if (!record || length == 0 || !read_record(record, length, layout, row, &rows->texts))
+        if (!record || length == 0 ||
+            !read_record(record, length, layout, fields, row, &rows->texts))
             return false;
+        if (layout->key_place >= 0 && row[layout->key_place] == UNKNOWN)
+            row[layout->key_place] = (int64_t)key;
     }
     return true;
 }
@@ -217,6 +241,7 @@ bool btree_read(const struct btree *tree, size_t first, size_t count,
     enum { READ_BYTES = 128 << 10 };
     const uint32_t *leaf = tree->leaves.items + first, *end = leaf + count;
     size_t size = tree->page_size;
+    OWNED struct field *fields = NEW(struct field, layout->field_count + 1);
     rows->numbers.count = 0;
     text_truncate(&rows->texts, 0);
     for (size_t run; leaf < end; leaf += run) {
@@ -226,7 +251,7 @@ bool btree_read(const struct btree *tree, size_t first, size_t count,
         if (!read_pages(tree, *leaf, run, 0, run * size, pages))
             return false;
         for (size_t i = 0; i < run; i++)
-            if (!read_leaf(tree, pages + i * size, layout, rows))
+            if (!read_leaf(tree, pages + i * size, layout, fields + 1, rows))
                 return false;
     }
     return true;

@@ -9,6 +9,7 @@ struct btree {
     int descriptor;
     uint32_t page_size, usable_size, page_count;
     VEC(uint32_t) leaves; // page numbers, in the order of their rows
+    size_t likely_rows;   // going by the first leaf
 };
 
 // Finds the leaves under a root page. False if that is no ordinary table in UTF-8, or is damaged.
@@ -19,7 +20,7 @@ void btree_free(struct btree *tree);
 struct btree_layout {
     size_t width;       // of a row
     size_t field_count; // up to the last that is wanted
-    int *places;        // by field: its place in a row, or -1
+    int *fields;        // by place in a row: its field, or -1
     int text_place;     // the one that takes text, or -1
     int key_place;      // that of an INTEGER PRIMARY KEY, or -1
 };

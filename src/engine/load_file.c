@@ -9,6 +9,7 @@
 static bool read_and_link(const struct format *format, struct input *input,
                           const struct read_options *options, struct profile *profile,
                           struct error *error) {
+    profile->is_being_read = true;
     if (!read_input(format, input, options, profile, error))
         return false;
     profile_link(profile, options->parts, options->threads);

@@ -64,7 +64,7 @@ static row_id nearest_copy(const struct copier *copier, const row_id *links, row
 static void copy_range(struct copier *copier, row_id from, row_id thread) {
     // Autograd's numbers must not meet those of the run itself when a saved profile is linked.
     enum { OWN_NUMBERS = 1 << 29 };
-    row_id inputs = copy_inputs(copier, copier->source->ranges.inputs[from]);
+    row_id inputs = copy_inputs(copier, rare_at(copier->source->ranges.inputs, from));
     row_id row = copier->copy_of_range[from] = add_row(copier->profile, ranges);
     struct ranges *ranges = &copier->profile->ranges;
     const struct ranges *given = &copier->source->ranges;
@@ -73,10 +73,11 @@ static void copy_range(struct copier *copier, row_id from, row_id thread) {
     ranges->kind[row] = given->kind[from];
     ranges->name[row] = copy_text(copier, given->name[from]);
     ranges->thread[row] = thread;
-    ranges->inputs[row] = inputs;
-    if (given->sequence[from] != UNKNOWN)
-        ranges->sequence[row] =
-            given->sequence[from] % OWN_NUMBERS + (int64_t)OWN_NUMBERS * (2 + copier->has_shapes);
+    set_rare(copier->profile, ranges, inputs, row, inputs);
+    int64_t sequence = rare_at(given->sequence, from);
+    if (sequence != UNKNOWN)
+        set_rare(copier->profile, ranges, sequence, row,
+                 sequence % OWN_NUMBERS + (int64_t)OWN_NUMBERS * (2 + copier->has_shapes));
     ranges->parent[row] = nearest_copy(copier, given->parent, given->parent[from]);
     ranges->below[row] = nearest_copy(copier, given->below, given->below[from]);
 }
@@ -97,9 +98,9 @@ static void copy_wanted_ranges(struct copier *copier, row_id process) {
         copy_range(copier, row, thread);
     }
     for (row_id row = 0; row < copier->range_count; row++)
-        if (copier->is_wanted[row] && given->forward[row] != NO_ROW)
-            profile->ranges.forward[copier->copy_of_range[row]] =
-                copier->copy_of_range[given->forward[row]];
+        if (copier->is_wanted[row] && rare_at(given->forward, row) != NO_ROW)
+            set_rare(profile, ranges, forward, copier->copy_of_range[row],
+                     copier->copy_of_range[rare_at(given->forward, row)]);
 }
 
 static row_id *no_rows(size_t count) {
@@ -134,9 +135,9 @@ static void copy_choices(struct profile *profile, const struct profile *source,
         if (call == NO_ROW || choices[row].has_shapes != has_shapes)
             continue;
         row_id op = source->calls.op[call];
-        profile->work.origin[row] =
-            nearest_copy(&copier, source->ranges.below, source->calls.range[call]);
-        profile->work.origin_op[row] = op == NO_ROW ? NO_ROW : copy_of_range[op];
+        set_rare(profile, work, origin, row,
+                 nearest_copy(&copier, source->ranges.below, source->calls.range[call]));
+        set_rare(profile, work, origin_op, row, op == NO_ROW ? NO_ROW : copy_of_range[op]);
     }
 }
 

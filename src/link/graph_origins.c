@@ -269,7 +269,7 @@ static void complete_cut_replays(struct matcher *matcher, const struct replay *f
 
 static bool has_origins(const struct profile *profile, const struct replay *replay) {
     for (size_t i = 0; i < replay->work_count; i++)
-        if (profile->work.origin[replay->work[i]] != NO_ROW)
+        if (rare_at(profile->work.origin, replay->work[i]) != NO_ROW)
             return true;
     return false;
 }
@@ -319,7 +319,7 @@ static struct origin_tally tally_origins(const struct matcher *matcher,
         for (const row_id *row = replay->work; row < replay->work + replay->work_count; row++) {
             if (profile->work.kind[*row] != WORK_KERNEL)
                 continue;
-            bool is_matched = profile->work.origin[*row] != NO_ROW;
+            bool is_matched = rare_at(profile->work.origin, *row) != NO_ROW;
             tally.kernels++;
             tally.time += work_duration(profile, *row);
             tally.matched += is_matched;
@@ -359,7 +359,7 @@ struct origin_tally find_graph_origins(struct profile *profile, const struct pro
 }
 
 static bool lacks_origin(const struct profile *profile, row_id row) {
-    return profile->work.kind[row] == WORK_KERNEL && profile->work.origin[row] == NO_ROW &&
+    return profile->work.kind[row] == WORK_KERNEL && rare_at(profile->work.origin, row) == NO_ROW &&
            is_graph_node(profile, row);
 }
 

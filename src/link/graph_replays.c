@@ -16,7 +16,7 @@ typedef VEC(struct candidate_replay) candidate_list;
 
 static bool is_from_graph(const struct profile *profile, row_id row) {
     const struct work *work = &profile->work;
-    return work->kind[row] == WORK_GRAPH || work->graph[row] > 0 ||
+    return work->kind[row] == WORK_GRAPH || rare_at(work->graph, row) > 0 ||
            (work->call[row] != NO_ROW && profile->calls.kind[work->call[row]] == CALL_GRAPH_LAUNCH);
 }
 
@@ -39,7 +39,8 @@ static row_id *group_by_launch(const struct profile *profile, candidate_list *ca
         if (*index >= candidates->count ||
             work_device(profile, candidates->items[*index].first) != work_device(profile, row)) {
             *index = (row_id)candidates->count;
-            vec_push(candidates, (struct candidate_replay){row, .graph_id = work->graph[row]});
+            vec_push(candidates,
+                     (struct candidate_replay){row, .graph_id = rare_at(work->graph, row)});
         }
         struct candidate_replay *candidate = &candidates->items[candidate_of[row] = *index];
         candidate->nodes++;

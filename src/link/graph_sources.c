@@ -74,7 +74,8 @@ static row_list calls_between(const struct profile *source, row_id begin, row_id
 }
 
 static uint64_t hash_shapes(const struct profile *source, row_id call) {
-    row_id op = source->calls.op[call], inputs = op == NO_ROW ? NO_ROW : source->ranges.inputs[op];
+    row_id op = source->calls.op[call],
+           inputs = op == NO_ROW ? NO_ROW : rare_at(source->ranges.inputs, op);
     return inputs == NO_ROW ? 0 : hash_mix(source->inputs.shapes[inputs], 1);
 }
 
@@ -98,11 +99,12 @@ static void add_capture(struct collector *collector, row_id begin, row_id end) {
              calls->start[*row] < calls->end[outer] && calls->end[*row] <= calls->end[outer]))
             continue;
         outer = *row;
-        stretch.is_named |= calls->launched[*row] != NO_STRING;
+        stretch.is_named |= rare_at(calls->launched, *row) != NO_STRING;
         stretch.shapes += hash_shapes(source, *row);
-        add_record(order, !launches,
-                   (struct launch_record){*row, kernel_in_replays(collector, calls->launched[*row]),
-                                          NO_ROW, waits});
+        add_record(
+            order, !launches,
+            (struct launch_record){
+                *row, kernel_in_replays(collector, rare_at(calls->launched, *row)), NO_ROW, waits});
     }
     stretch.end = (uint32_t)order->kernels.count;
     if (stretch.end > stretch.first)

@@ -29,8 +29,26 @@ static bool swallows_successors(const struct work *work, const row_id *rows, siz
     return inside >= SWALLOWED_KERNELS;
 }
 
+// Kernels that end no later than an earlier one on their stream.
+static size_t count_overtakers(const struct profile *profile) {
+    const struct work *work = &profile->work;
+    OWNED int64_t *reach = allocate(profile->streams.count, sizeof *reach);
+    for (row_id stream = 0; stream < profile->streams.count; stream++)
+        reach[stream] = INT64_MIN;
+    size_t count = 0;
+    for (row_id row = 0; row < work->count; row++) {
+        if (work->kind[row] != WORK_KERNEL)
+            continue;
+        count += work->end[row] <= reach[work->stream[row]];
+        reach[work->stream[row]] = max_i64(reach[work->stream[row]], work->end[row]);
+    }
+    return count;
+}
+
 static void check_durations(struct profile *profile) {
     const struct work *work = &profile->work;
+    if (count_overtakers(profile) < SWALLOWED_KERNELS)
+        return;
     OWNED row_id *stream = NEW(row_id, work->count);
     for (row_id row = 0; row < work->count; row++)
         stream[row] = work->kind[row] == WORK_KERNEL ? work->stream[row] : NO_ROW;

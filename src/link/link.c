@@ -6,44 +6,28 @@
 #include "link/unrecorded.h"
 #include "model/schema.h"
 
-// The largest comes first, so that it starts first.
-static const enum set_id event_sets[] = {SET_ranges, SET_calls, SET_work, SET_allocations};
-
-struct orders {
-    const struct profile *profile;
-    row_id *of_set[COUNT_OF(event_sets)];
-};
-
-static row_id *order_of(const struct profile *profile, enum set_id set) {
+static row_id *order_of(const struct profile *profile, enum set_id set, unsigned threads) {
     const struct ranges *ranges = &profile->ranges;
     const struct calls *calls = &profile->calls;
-    size_t count = set_rows(profile, set), threads = profile->threads.count;
+    size_t count = set_rows(profile, set), owners = profile->threads.count;
     if (set == SET_ranges)
-        return order_by_group(count, ranges->thread, threads, ranges->start, ranges->end);
+        return order_on_threads(count, ranges->thread, owners, ranges->start, ranges->end, threads);
     if (set == SET_calls)
-        return order_by_group(count, calls->thread, threads, calls->start, calls->end);
+        return order_on_threads(count, calls->thread, owners, calls->start, calls->end, threads);
     OWNED row_id *device = NEW(row_id, count);
     if (set == SET_allocations)
         return order_by_group(count, device, 1, profile->allocations.time, NULL);
     for (row_id row = 0; row < count; row++)
         device[row] = work_device(profile, row);
-    return order_by_group(count, device, profile->devices.count, profile->work.start, NULL);
-}
-
-static void find_order(void *context, size_t index) {
-    struct orders *orders = context;
-    orders->of_set[index] = order_of(orders->profile, event_sets[index]);
+    return order_on_threads(count, device, profile->devices.count, profile->work.start, NULL,
+                            threads);
 }
 
 static void sort_events(struct profile *profile, unsigned threads) {
-    enum { WORTH_THREADS = 50000 };
-    struct orders orders = {profile};
-    parallel_for(COUNT_OF(event_sets), profile->calls.count > WORTH_THREADS ? threads : 1,
-                 find_order, &orders);
-    for (size_t i = COUNT_OF(event_sets); i-- > 0;) {
-        set_keep(profile, event_sets[i], orders.of_set[i], set_rows(profile, event_sets[i]),
-                 threads);
-        free(orders.of_set[i]);
+    static const enum set_id sets[] = {SET_ranges, SET_calls, SET_work, SET_allocations};
+    for (size_t i = 0; i < COUNT_OF(sets); i++) {
+        OWNED row_id *order = order_of(profile, sets[i], threads);
+        set_keep(profile, sets[i], order, set_rows(profile, sets[i]), threads);
     }
 }
 
@@ -104,18 +88,21 @@ static void drop_repeated_work(struct profile *profile, unsigned threads) {
     set_keep(profile, SET_graph_nodes, kept, count, threads);
 }
 
-static int64_t earliest(int64_t so_far, const int64_t *times, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        so_far = min_i64(so_far, times[i]);
-    return so_far;
-}
-
+// Each thread's and each device's first row is its earliest.
 static void find_first_event(struct profile *profile) {
+    const struct calls *calls = &profile->calls;
+    const struct ranges *ranges = &profile->ranges;
     int64_t *known = &profile->sources.first_event[0];
     int64_t first = *known == UNKNOWN ? INT64_MAX : *known;
-    first = earliest(first, profile->work.start, profile->work.count);
-    first = earliest(first, profile->calls.start, profile->calls.count);
-    first = earliest(first, profile->ranges.start, profile->ranges.count);
+    for (row_id row = 0; row < profile->work.count;
+         row = work_before_device(profile, work_device(profile, row) + 1))
+        first = min_i64(first, profile->work.start[row]);
+    for (row_id row = 0; row < calls->count;
+         row = PARTITION_POINT(i, row, calls->count, calls->thread[i] == calls->thread[row]))
+        first = min_i64(first, calls->start[row]);
+    for (row_id row = 0; row < ranges->count;
+         row = PARTITION_POINT(i, row, ranges->count, ranges->thread[i] == ranges->thread[row]))
+        first = min_i64(first, ranges->start[row]);
     *known = first == INT64_MAX ? 0 : first;
 }
 
@@ -124,17 +111,44 @@ void order_events(struct profile *profile, unsigned threads) {
     drop_repeated_work(profile, threads);
 }
 
+struct linking {
+    struct profile *profile;
+    unsigned parts, threads;
+};
+
+// These three write different columns, and none adds a string.
+static void run_stage(void *context, size_t stage) {
+    const struct linking *linking = context;
+    if (stage == 0 && (linking->parts & PARTS_HOST) == PARTS_HOST)
+        link_steps(linking->profile, linking->threads);
+    else if (stage == 1)
+        nest_ranges(linking->profile);
+    else if (stage == 2)
+        tie_backward_to_forward(linking->profile);
+}
+
+static void link_steps_and_ranges(struct profile *profile, unsigned parts, unsigned threads) {
+    add_recorded_steps(profile);
+    profile_reserve(profile, SET_ranges, profile->ranges.count); // so that no column moves
+    parallel_for(3, threads_for(profile->ranges.count, threads), run_stage,
+                 &(struct linking){profile, parts, threads});
+    if (profile->ranges.count == 0)
+        return;
+    shorten_crowded_stacks(profile);
+    place_in_ranges(profile, threads);
+}
+
 void profile_link(struct profile *profile, unsigned parts, unsigned threads) {
     order_events(profile, threads);
     drop_repeated_calls(profile, threads);
+    profile_complete(profile, threads);
     find_first_event(profile);
     classify_calls(profile);
-    link_correlations(profile);
+    link_correlations(profile, threads);
     adopt_devices(profile);
     settle_unrecorded(profile);
     note_windows(profile);
-    link_steps(profile, parts);
-    link_ranges(profile, threads);
+    link_steps_and_ranges(profile, parts, threads);
     check_health(profile, parts);
     settle_unrecorded(profile);
 }
@@ -146,7 +160,7 @@ void profile_relink(struct profile *profile, unsigned parts, unsigned threads) {
     set_keep(profile, SET_steps, NULL, 0, 1);
     clear_links(ranges->parent, ranges->count);
     clear_links(ranges->below, ranges->count);
-    clear_links(ranges->forward, ranges->count);
+    clear_links(ranges->forward.values, ranges->count);
     clear_links(calls->work, calls->count);
     for (row_id row = profile->work.count; row-- > 0;)
         if (profile->work.call[row] != NO_ROW)
@@ -154,8 +168,7 @@ void profile_relink(struct profile *profile, unsigned parts, unsigned threads) {
     clear_links(profile->threads.outer, profile->threads.count);
     classify_calls(profile);
     adopt_devices(profile);
-    link_steps(profile, parts);
-    link_ranges(profile, threads);
+    link_steps_and_ranges(profile, parts, threads);
 }
 
 void profile_index(struct profile *profile) {

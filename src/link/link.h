@@ -20,12 +20,15 @@ void profile_index(struct profile *profile);
 
 // The stages of those two, a file each.
 void order_events(struct profile *profile, unsigned threads);
-void link_ranges(struct profile *profile, unsigned threads);
+void nest_ranges(struct profile *profile);
+void tie_backward_to_forward(struct profile *profile);
 void shorten_crowded_stacks(struct profile *profile);
-void link_steps(struct profile *profile, unsigned parts);
+void place_in_ranges(struct profile *profile, unsigned threads);
+void add_recorded_steps(struct profile *profile);
+void link_steps(struct profile *profile, unsigned threads);
 void adopt_devices(struct profile *profile);
 void classify_calls(struct profile *profile);
-void link_correlations(struct profile *profile);
+void link_correlations(struct profile *profile, unsigned threads);
 void check_health(struct profile *profile, unsigned parts);
 void find_lost_work(struct profile *profile);
 void assign_ranks(struct profile *profile, int64_t first_position);

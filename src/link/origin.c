@@ -31,8 +31,8 @@ row_id innermost_of_kind(const struct profile *profile, struct place place, enum
 
 struct place forward_place(const struct profile *profile, struct place place) {
     FOR_EACH_OPEN_RANGE(range, profile, place)
-        if (profile->ranges.forward[range] != NO_ROW)
-            return range_place(profile, profile->ranges.forward[range]);
+        if (rare_at(profile->ranges.forward, range) != NO_ROW)
+            return range_place(profile, rare_at(profile->ranges.forward, range));
     return NOWHERE;
 }
 
@@ -94,8 +94,8 @@ const char *origin_source(struct origins *origins, struct place place) {
         string_id frames = NO_STRING;
         if (ranges->kind[range] == RANGE_FRAME)
             frames = ranges->name[range];
-        else if (ranges->inputs[range] != NO_ROW)
-            frames = profile->inputs.stack[ranges->inputs[range]];
+        else if (rare_at(ranges->inputs, range) != NO_ROW)
+            frames = profile->inputs.stack[rare_at(ranges->inputs, range)];
         const char *frame = stack_source(origins, frames);
         if (frame)
             return frame;

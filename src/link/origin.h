@@ -30,7 +30,7 @@ static inline bool is_graph_node(const struct profile *profile, row_id row) {
     const struct work *work = &profile->work;
     row_id call = work->call[row];
     return work->correlation[row] > 0 &&
-           (work->graph[row] > 0 ||
+           (rare_at(work->graph, row) > 0 ||
             (call != NO_ROW && profile->calls.kind[call] == CALL_GRAPH_LAUNCH));
 }
 
@@ -57,9 +57,9 @@ static inline struct place range_place(const struct profile *profile, row_id ran
 
 // For a graph's node that has an origin, that. Its regions are still those of the replay.
 static inline struct place work_place(const struct profile *profile, row_id work) {
-    if (profile->work.origin[work] == NO_ROW)
+    if (rare_at(profile->work.origin, work) == NO_ROW)
         return call_place(profile, profile->work.call[work]);
-    struct place place = range_place(profile, profile->work.origin[work]);
+    struct place place = range_place(profile, rare_at(profile->work.origin, work));
     place.replay_plus_one = profile->work.call[work] + 1;
     return place;
 }
@@ -67,7 +67,7 @@ static inline struct place work_place(const struct profile *profile, row_id work
 // The same for all work of one call of an operator, and different for other calls. Every replay of
 // a graph is a call of the operators that it was captured in.
 static inline uint64_t op_call_key(const struct profile *profile, row_id op, row_id work) {
-    bool is_replayed = profile->work.origin[work] != NO_ROW;
+    bool is_replayed = rare_at(profile->work.origin, work) != NO_ROW;
     uint32_t device = work_device(profile, work);
     return (uint64_t)op << 32 |
            (is_replayed ? (uint32_t)profile->work.correlation[work] + (device << 26) : 0);

@@ -6,7 +6,7 @@
 #include "link/origin.h"
 #include "link/seek.h"
 
-static void nest_ranges(struct profile *profile) {
+void nest_ranges(struct profile *profile) {
     struct ranges *ranges = &profile->ranges;
     for (row_id row = 1; row < ranges->count; row++) {
         if (ranges->thread[row] != ranges->thread[row - 1])
@@ -36,17 +36,19 @@ static row_id innermost_at(const struct profile *profile, struct sweep *sweep, r
     return sweep->innermost = open_range_from(profile, sweep->innermost, time);
 }
 
-static void place_calls(struct profile *profile) {
+static void place_calls(void *context, size_t first, size_t end) {
+    struct profile *profile = context;
     struct calls *calls = &profile->calls;
-    struct sweep sweep = {0, NO_ROW};
-    for (row_id row = 0; row < calls->count; row++) {
+    row_id next = rows_before(&profile->ranges, 0, calls->thread[first], calls->start[first] + 1);
+    struct sweep sweep = {next, next - 1};
+    for (row_id row = first; row < end; row++) {
         int64_t start = calls->start[row];
         row_id range = calls->range[row] = innermost_at(profile, &sweep, calls->thread[row], start);
-        row_id op = row > 0 && range == calls->range[row - 1] ? calls->op[row - 1] : NO_ROW;
-        bool unchanged = row > 0 && range == calls->range[row - 1] &&
-                         (op == NO_ROW || profile->ranges.end[op] > start);
-        calls->op[row] =
-            unchanged ? op : innermost_of_kind(profile, call_place(profile, row), RANGE_OPERATOR);
+        bool is_same = row > first && range == calls->range[row - 1];
+        row_id op = is_same ? calls->op[row - 1] : NO_ROW;
+        calls->op[row] = is_same && (op == NO_ROW || profile->ranges.end[op] > start)
+                             ? op
+                             : innermost_of_kind(profile, call_place(profile, row), RANGE_OPERATOR);
     }
 }
 
@@ -68,11 +70,11 @@ static bool is_backward_name(const char *name) {
 
 // Operators that make no autograd node show the number that the next node will get, so a number
 // belongs to the last forward operator that carries it.
-static void tie_backward_to_forward(struct profile *profile) {
+void tie_backward_to_forward(struct profile *profile) {
     struct ranges *ranges = &profile->ranges;
     row_list numbered = {0};
-    for (row_id row = 0; row < ranges->count; row++)
-        if (ranges->sequence[row] != UNKNOWN)
+    for (row_id row = 0; ranges->sequence.values && row < ranges->count; row++)
+        if (rare_at(ranges->sequence, row) != UNKNOWN)
             vec_push(&numbered, row);
     sort_rows(numbered.items, numbered.count, ranges->start, NULL);
     enum { UNSEEN, FORWARD, BACKWARD };
@@ -83,9 +85,9 @@ static void tie_backward_to_forward(struct profile *profile) {
         if (pass[name] == UNSEEN)
             pass[name] = is_backward_name(text_of(profile, name)) ? BACKWARD : FORWARD;
         row_id process = profile->threads.process[ranges->thread[*row]];
-        uint64_t key = pair_key(process, (uint32_t)ranges->sequence[*row]);
+        uint64_t key = pair_key(process, (uint32_t)rare_at(ranges->sequence, *row));
         if (pass[name] == BACKWARD)
-            ranges->forward[*row] = map_get(&latest, key);
+            set_rare(profile, ranges, forward, *row, map_get(&latest, key));
         else
             *map_at(&latest, key) = *row;
     }
@@ -101,7 +103,8 @@ static bool runs_backward(const struct profile *profile, row_id thread) {
                              ranges->thread[row] == thread && ranges->kind[row] != RANGE_STEP;
          row++)
         if (ranges->kind[row] == RANGE_OPERATOR && is_backward_name(range_name(profile, row)))
-            return ranges->forward[row] == NO_ROW || ranges->thread[ranges->forward[row]] != thread;
+            return rare_at(ranges->forward, row) == NO_ROW ||
+                   ranges->thread[rare_at(ranges->forward, row)] != thread;
     return starts_with(text_of(profile, profile->threads.name[thread]) ?: "", "pt_autograd");
 }
 
@@ -136,20 +139,8 @@ static void find_outer_threads(struct profile *profile) {
     }
 }
 
-static void run_half(void *profile, size_t half) {
-    if (half == 0) {
-        place_calls(profile);
-        place_allocations(profile);
-    } else {
-        tie_backward_to_forward(profile);
-    }
-}
-
-void link_ranges(struct profile *profile, unsigned threads) {
-    if (profile->ranges.count == 0)
-        return;
-    nest_ranges(profile);
-    shorten_crowded_stacks(profile);
-    parallel_for(2, profile->ranges.count > 50000 ? threads : 1, run_half, profile);
+void place_in_ranges(struct profile *profile, unsigned threads) {
+    parallel_spans(profile->calls.count, threads, place_calls, profile);
+    place_allocations(profile);
     find_outer_threads(profile);
 }

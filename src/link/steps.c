@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/number.h"
+#include "base/parallel.h"
 #include "base/sort.h"
 #include "link/link.h"
 #include "link/origin.h"
@@ -16,13 +17,17 @@ static int64_t step_number(const char *name) {
     return is_step ? number : UNKNOWN;
 }
 
-row_id step_at(const struct profile *profile, row_id process, int64_t time) {
-    const struct steps *steps = &profile->steps;
-    row_id low = PARTITION_POINT(i, 0, steps->count,
-                                 steps->process[i] < process ||
-                                     (steps->process[i] == process && steps->start[i] <= time));
+// `*hint` is where the last search ended.
+static row_id step_near(const struct steps *steps, row_id process, int64_t time, size_t *hint) {
+    size_t low = *hint = PARTITION_POINT_NEAR(
+        i, *hint, steps->count,
+        steps->process[i] < process || (steps->process[i] == process && steps->start[i] <= time));
     bool inside = low > 0 && steps->process[low - 1] == process && time < steps->until[low - 1];
-    return inside ? low - 1 : NO_ROW;
+    return inside ? (row_id)low - 1 : NO_ROW;
+}
+
+row_id step_at(const struct profile *profile, row_id process, int64_t time) {
+    return step_near(&profile->steps, process, time, &(size_t){0});
 }
 
 bool is_step_range(const struct profile *profile, row_id range) {
@@ -57,12 +62,13 @@ row_id add_step(struct profile *profile, enum step_basis basis, row_id process, 
     return row;
 }
 
-static void add_recorded_steps(struct profile *profile) {
+void add_recorded_steps(struct profile *profile) {
     struct ranges *ranges = &profile->ranges;
     OWNED int64_t *numbers = NEW(int64_t, pool_id_limit(&profile->strings));
+    bool has_any = false;
     for (string_id id = 0; id < pool_id_limit(&profile->strings); id++)
-        numbers[id] = step_number(text_of(profile, id));
-    for (row_id range = 0; range < ranges->count; range++) {
+        has_any |= (numbers[id] = step_number(text_of(profile, id))) != UNKNOWN;
+    for (row_id range = 0; has_any && range < ranges->count; range++) {
         if (numbers[ranges->name[range]] == UNKNOWN)
             continue;
         ranges->kind[range] = RANGE_STEP;
@@ -100,8 +106,16 @@ static row_id step_on_device(const struct profile *profile, row_id process, row_
     return *known - 1;
 }
 
+static void assign_calls(void *context, size_t first, size_t end) {
+    struct profile *profile = context;
+    struct calls *calls = &profile->calls;
+    for (size_t row = first, hint = 0; row < end; row++)
+        calls->step[row] = step_near(&profile->steps, profile->threads.process[calls->thread[row]],
+                                     calls->start[row], &hint);
+}
+
 // Work goes with its launch call; but where steps are on the device's clock, the call follows it.
-static void assign_steps(struct profile *profile) {
+static void assign_steps(struct profile *profile, unsigned threads) {
     const struct steps *steps = &profile->steps;
     struct calls *calls = &profile->calls;
     struct work *work = &profile->work;
@@ -109,9 +123,7 @@ static void assign_steps(struct profile *profile) {
     SCOPED(map_free) struct map of_replay = {0};
     for (row_id step = 0; step < steps->count; step++)
         is_on_device[steps->process[step]] = steps->basis[step] == STEPS_FROM_KERNELS;
-    for (row_id row = 0; row < calls->count; row++)
-        calls->step[row] =
-            step_at(profile, profile->threads.process[calls->thread[row]], calls->start[row]);
+    parallel_spans(calls->count, threads, assign_calls, profile);
     for (row_id row = 0; row < work->count; row++) {
         row_id call = work->call[row],
                process = profile->devices.process[work_device(profile, row)];
@@ -123,11 +135,8 @@ static void assign_steps(struct profile *profile) {
     }
 }
 
-void link_steps(struct profile *profile, unsigned parts) {
+void link_steps(struct profile *profile, unsigned threads) {
     struct steps *steps = &profile->steps;
-    add_recorded_steps(profile);
-    if ((parts & PARTS_HOST) != PARTS_HOST)
-        return;
     bool has_profiler_steps = steps->count > 0;
     infer_where_lacking(profile, add_engine_steps);
     infer_where_lacking(profile, infer_steps_from_regions);
@@ -139,7 +148,7 @@ void link_steps(struct profile *profile, unsigned parts) {
         return;
     if (has_profiler_steps)
         describe_profiler_steps(profile);
-    assign_steps(profile);
+    assign_steps(profile, threads);
     end_steps_with_windows(profile);
     find_periods(profile);
 }

@@ -62,7 +62,7 @@ static void add_symbols(struct sequence *sequence, const struct work *work) {
         row_id row = launch->first;
         uint32_t *symbol = map_at(&symbols, work->kind[row] == WORK_KERNEL
                                                 ? work->name[row]
-                                                : pair_key(1, (uint32_t)work->graph[row]));
+                                                : pair_key(1, (uint32_t)rare_at(work->graph, row)));
         if (*symbol == MAP_ABSENT)
             *symbol = (uint32_t)sequence->symbol_count++;
         vec_push(&sequence->symbols, *symbol);

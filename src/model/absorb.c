@@ -25,7 +25,9 @@ static void absorb_set(struct profile *profile, struct profile *other, enum set_
     for (size_t column = 0; count > 0 && column < profile_schema[set].column_count; column++) {
         const struct column_schema *schema = &profile_schema[set].columns[column];
         size_t size = value_size(schema->type);
-        void *added = (char *)set_column(profile, set, column) + first * size;
+        if (!set_column(other, set, column))
+            continue;
+        void *added = (char *)set_make_column(profile, set, column) + first * size;
         memcpy(added, set_column(other, set, column), count * size);
         if (schema->type == VALUE_TEXT || schema->type == VALUE_LINK)
             translate_column(translation, schema, added, count);
@@ -63,7 +65,7 @@ void set_redirect(struct profile *profile, enum set_id id, const row_id *replace
     for (enum set_id set = 0; set < SET_COUNT; set++) {
         for (size_t i = 0; i < profile_schema[set].column_count; i++) {
             const struct column_schema *column = &profile_schema[set].columns[i];
-            row_id *links = set_column(profile, set, i), count = set_rows(profile, set);
+            row_id *links = set_column(profile, set, i), count = links ? set_rows(profile, set) : 0;
             for (row_id row = 0; column->type == VALUE_LINK && column->target == id && row < count;
                  row++)
                 links[row] = links[row] == NO_ROW ? NO_ROW : replacements[links[row]];
@@ -72,6 +74,6 @@ void set_redirect(struct profile *profile, enum set_id id, const row_id *replace
 }
 
 void clear_links(row_id *links, size_t count) {
-    for (size_t row = 0; row < count; row++)
+    for (size_t row = 0; links && row < count; row++)
         links[row] = NO_ROW;
 }

@@ -6,6 +6,9 @@
 //     TEXT  string_id, NO_STRING if absent
 //     ENUM  uint8_t, 0 by default
 //     LINK  row_id into the set named, NO_ROW if absent
+// Two kinds of column save memory by having none for a time:
+//     RARE  until it holds a value; use it through rare_at and set_rare
+//     LATE  while the profile is being read, since only linking fills it
 // schema.h describes the same lists at run time, so merging, caching and saving are generic.
 #pragma once
 
@@ -50,11 +53,20 @@ enum part {
     PARTS_ALL = (1 << 11) - 1,
 };
 
-#define DECLARE_INT(name) int64_t *name;
+// clang-format off
+struct rare_int { int64_t *values; };
+struct rare_text { string_id *values; };
+struct rare_link { row_id *values; };
+// clang-format on
+
+#define COLUMN_OF_(type, rare) type *
+#define COLUMN_OF_LATE(type, rare) type *
+#define COLUMN_OF_RARE(type, rare) struct rare
+#define DECLARE_INT(name, ...) COLUMN_OF_##__VA_ARGS__(int64_t, rare_int) name;
 #define DECLARE_REAL(name) double *name;
-#define DECLARE_TEXT(name) string_id *name;
+#define DECLARE_TEXT(name, ...) COLUMN_OF_##__VA_ARGS__(string_id, rare_text) name;
 #define DECLARE_ENUM(name) uint8_t *name;
-#define DECLARE_LINK(name, target) row_id *name;
+#define DECLARE_LINK(name, target, ...) COLUMN_OF_##__VA_ARGS__(row_id, rare_link) name;
 // Columns with rows but no capacity are borrowed from the profile's mapping.
 #define DECLARE_SET(name, COLUMNS)                                                                 \
     struct name {                                                                                  \
@@ -74,16 +86,20 @@ struct profile {
     struct string_pool config_keys; // lets profile_config find an equal row
     void *mapping;                  // unmapped with the profile
     size_t mapping_bytes;
+    bool is_being_read; // so it has no LATE columns
     uint64_t cache_key; // of what is derived from it; 0 unless it is one file that the cache takes
 };
 
 void profile_free(struct profile *profile);
 void profile_reserve(struct profile *profile, enum set_id id, size_t rows);
 
-#define CLEAR_INT(name) set->name[row] = UNKNOWN;
+#define CLEAR_(values, absent) (values)[row] = absent;
+#define CLEAR_LATE(values, absent) (void)((values) && ((values)[row] = absent));
+#define CLEAR_RARE(column, absent) CLEAR_LATE((column).values, absent)
+#define CLEAR_INT(name, ...) CLEAR_##__VA_ARGS__(set->name, UNKNOWN)
 #define CLEAR_REAL(name) set->name[row] = NAN;
-#define CLEAR_ZERO(name) set->name[row] = 0;
-#define CLEAR_LINK(name, target) set->name[row] = NO_ROW;
+#define CLEAR_ZERO(name, ...) CLEAR_##__VA_ARGS__(set->name, 0)
+#define CLEAR_LINK(name, target, ...) CLEAR_##__VA_ARGS__(set->name, NO_ROW)
 #define DEFINE_ADD_ROW(name, COLUMNS)                                                              \
     static inline row_id add_row_to_##name(struct profile *profile) {                              \
         struct name *set = &profile->name;                                                         \
@@ -97,6 +113,24 @@ PROFILE_SETS(DEFINE_ADD_ROW)
 
 // Adds a row with nothing known. The set's columns may move.
 #define add_row(profile, set) add_row_to_##set(profile)
+
+#define rare_absent(column)                                                                        \
+    _Generic(column, struct rare_int                                                               \
+             : UNKNOWN, struct rare_text                                                           \
+             : (string_id)NO_STRING, default                                                       \
+             : NO_ROW)
+#define rare_at(column, row) ((column).values ? (column).values[row] : rare_absent(column))
+#define set_rare(profile, set, column, row, value)                                                 \
+    ({                                                                                             \
+        __typeof__(*(profile)->set.column.values) value_ = (value);                                \
+        if (!(profile)->set.column.values && value_ != rare_absent((profile)->set.column))         \
+            set_make_column(profile, SET_##set, COLUMN_INDEX(set, column));                        \
+        if ((profile)->set.column.values)                                                          \
+            (profile)->set.column.values[row] = value_;                                            \
+    })
+#define COLUMN_INDEX(set, column) (offsetof(struct set, column) / sizeof(void *) - 1)
+// Gives a RARE or LATE column its memory, unless it has some, and returns its values.
+void *set_make_column(struct profile *profile, enum set_id id, size_t column);
 
 // Interns text from a capture, mending invalid UTF-8. profile_string takes NULL for NO_STRING.
 string_id profile_bytes(struct profile *profile, const char *bytes, size_t length);
@@ -145,7 +179,8 @@ static inline int64_t work_duration(const struct profile *profile, row_id work) 
 
 // The launches that a row of work stands for.
 static inline int64_t work_repeats(const struct profile *profile, row_id work) {
-    return profile->work.repeats[work] == UNKNOWN ? 1 : profile->work.repeats[work];
+    return rare_at(profile->work.repeats, work) == UNKNOWN ? 1
+                                                           : rare_at(profile->work.repeats, work);
 }
 
 static inline row_id work_device(const struct profile *profile, row_id work) {
@@ -160,7 +195,7 @@ static inline int64_t work_multiprocessors(const struct profile *profile, row_id
 
 // The operator that launched it, as a row of `ranges`, or NO_ROW.
 static inline row_id work_op(const struct profile *profile, row_id work) {
-    row_id call = profile->work.call[work], origin = profile->work.origin_op[work];
+    row_id call = profile->work.call[work], origin = rare_at(profile->work.origin_op, work);
     return origin != NO_ROW || call == NO_ROW ? origin : profile->calls.op[call];
 }
 

@@ -2,11 +2,12 @@
 
 #include "base/parallel.h"
 
-#define DESCRIBE_INT(name) {#name, VALUE_INT, 0},
+#define PRESENT_ PRESENT_ALWAYS
+#define DESCRIBE_INT(name, ...) {#name, VALUE_INT, 0, PRESENT_##__VA_ARGS__},
 #define DESCRIBE_REAL(name) {#name, VALUE_REAL, 0},
-#define DESCRIBE_TEXT(name) {#name, VALUE_TEXT, 0},
+#define DESCRIBE_TEXT(name, ...) {#name, VALUE_TEXT, 0, PRESENT_##__VA_ARGS__},
 #define DESCRIBE_ENUM(name) {#name, VALUE_ENUM, 0},
-#define DESCRIBE_LINK(name, target) {#name, VALUE_LINK, SET_##target},
+#define DESCRIBE_LINK(name, target, ...) {#name, VALUE_LINK, SET_##target, PRESENT_##__VA_ARGS__},
 #define DESCRIBE_COLUMNS(name, COLUMNS)                                                            \
     static const struct column_schema name##_columns[] = {                                         \
         COLUMNS(DESCRIBE_INT, DESCRIBE_REAL, DESCRIBE_TEXT, DESCRIBE_ENUM, DESCRIBE_LINK)};
@@ -47,35 +48,62 @@ void profile_reserve(struct profile *profile, enum set_id id, size_t rows) {
     rows = max_size(rows, set->count);
     size_t capacity = min_size(max_size(rows, (size_t)set->capacity * 3 / 2 + 16), NO_ROW - 3);
     for (size_t i = 0; i < profile_schema[id].column_count; i++) {
-        size_t size = value_size(profile_schema[id].columns[i].type);
+        const struct column_schema *column = &profile_schema[id].columns[i];
+        size_t size = value_size(column->type);
         void *old = set->columns[i];
+        if (!old && (column->presence == PRESENT_RARE ||
+                     (column->presence == PRESENT_LATE && profile->is_being_read)))
+            continue;
         set->columns[i] = grow_column(set->capacity ? old : NULL, capacity, size);
-        if (!set->capacity && set->count)
+        if (!set->capacity && old)
             memcpy(set->columns[i], old, set->count * size);
     }
     set->capacity = (uint32_t)capacity;
 }
 
+static void clear_values(void *values, enum value_type type, size_t first, size_t end) {
+    if (type == VALUE_INT)
+        for (size_t row = first; row < end; row++)
+            ((int64_t *)values)[row] = UNKNOWN;
+    else if (type == VALUE_REAL)
+        for (size_t row = first; row < end; row++)
+            ((double *)values)[row] = NAN;
+    else
+        memset((char *)values + first * value_size(type), type == VALUE_LINK ? 0xFF : 0,
+               (end - first) * value_size(type));
+}
+
 row_id set_add_rows(struct profile *profile, enum set_id id, size_t count) {
     struct any_set *set = any_set(profile, id);
     row_id first = set->count;
-    if (count == 0)
-        return first;
-    profile_reserve(profile, id, first + count);
+    profile_reserve(profile, id, count ? first + count : 0);
     set->count += (uint32_t)count;
-    for (size_t i = 0; i < profile_schema[id].column_count; i++) {
-        enum value_type type = profile_schema[id].columns[i].type;
-        void *added = (char *)set->columns[i] + first * value_size(type);
-        if (type == VALUE_INT)
-            for (size_t row = 0; row < count; row++)
-                ((int64_t *)added)[row] = UNKNOWN;
-        else if (type == VALUE_REAL)
-            for (size_t row = 0; row < count; row++)
-                ((double *)added)[row] = NAN;
-        else
-            memset(added, type == VALUE_LINK ? 0xFF : 0, count * value_size(type));
-    }
+    for (size_t i = 0; count > 0 && i < profile_schema[id].column_count; i++)
+        if (set->columns[i])
+            clear_values(set->columns[i], profile_schema[id].columns[i].type, first, set->count);
     return first;
+}
+
+void *set_make_column(struct profile *profile, enum set_id id, size_t column) {
+    struct any_set *set = any_set(profile, id);
+    enum value_type type = profile_schema[id].columns[column].type;
+    if (set->columns[column] || set->count + set->capacity == 0)
+        return set->columns[column];
+    profile_reserve(profile, id, set->count); // a set owns all of its columns, or none
+    set->columns[column] = grow_column(NULL, set->capacity, value_size(type));
+    clear_values(set->columns[column], type, 0, set->count);
+    return set->columns[column];
+}
+
+static void complete_set(void *profile, size_t id) {
+    for (size_t i = 0; i < profile_schema[id].column_count; i++)
+        if (profile_schema[id].columns[i].presence == PRESENT_LATE)
+            set_make_column(profile, id, i);
+}
+
+void profile_complete(struct profile *profile, unsigned threads) {
+    parallel_for(SET_COUNT, threads_for(profile->calls.count, threads), complete_set, profile);
+    profile->is_being_read = false;
 }
 
 void set_borrow(struct profile *profile, enum set_id id, uint32_t rows, void *const *columns) {
@@ -94,38 +122,43 @@ void set_clear(struct profile *profile, enum set_id id) {
     set->count = set->capacity = 0;
 }
 
-struct reordering {
-    struct any_set *set;
-    const struct set_schema *schema;
+struct gathering {
     const row_id *rows;
-    size_t count, tasks;
+    size_t size;
+    const char *from;
+    char *to;
 };
 
 static bool is_uniform(const char *values, size_t size, size_t count) {
     return count < 2 || memcmp(values, values + size, (count - 1) * size) == 0;
 }
 
-// Each task takes every n-th column through one spare buffer, since fresh pages cost more than
-// the copy back.
-static void reorder_columns(void *context, size_t task) {
-    const struct reordering *job = context;
-    const row_id *rows = job->rows;
-    void *spare = allocate(job->count, sizeof(uint64_t));
-    for (size_t column = task; column < job->schema->column_count; column += job->tasks) {
-        size_t size = value_size(job->schema->columns[column].type);
-        char *values = job->set->columns[column], *out = spare;
-        if (is_uniform(values, size, job->set->count))
+static void gather_span(void *context, size_t first, size_t end) {
+    const struct gathering job = *(struct gathering *)context;
+    if (job.size == 8)
+        for (size_t i = first; i < end; i++)
+            memcpy(job.to + i * 8, job.from + (size_t)job.rows[i] * 8, 8);
+    else if (job.size == 4)
+        for (size_t i = first; i < end; i++)
+            memcpy(job.to + i * 4, job.from + (size_t)job.rows[i] * 4, 4);
+    else
+        for (size_t i = first; i < end; i++)
+            job.to[i] = job.from[job.rows[i]];
+}
+
+// Each column moves into the memory of the one before it, since fresh pages are slow.
+static void reorder_columns(struct any_set *set, const struct set_schema *schema, size_t size,
+                            const row_id *rows, size_t count, unsigned threads) {
+    void *spare = NULL;
+    for (size_t i = 0; i < schema->column_count; i++) {
+        if (value_size(schema->columns[i].type) != size || !set->columns[i] ||
+            is_uniform(set->columns[i], size, set->count))
             continue;
-        if (size == 8)
-            for (size_t i = 0; i < job->count; i++)
-                memcpy(out + i * 8, values + (size_t)rows[i] * 8, 8);
-        else if (size == 4)
-            for (size_t i = 0; i < job->count; i++)
-                memcpy(out + i * 4, values + (size_t)rows[i] * 4, 4);
-        else
-            for (size_t i = 0; i < job->count; i++)
-                out[i] = values[rows[i]];
-        memcpy(values, spare, job->count * size);
+        struct gathering job = {rows, size, set->columns[i],
+                                spare ?: grow_column(NULL, set->capacity, size)};
+        parallel_spans(count, threads, gather_span, &job);
+        spare = set->columns[i];
+        set->columns[i] = job.to;
     }
     free(spare);
 }
@@ -137,7 +170,8 @@ static void follow_moved_rows(struct profile *profile, enum set_id moved, const 
         for (size_t column = 0; column < profile_schema[id].column_count; column++) {
             const struct column_schema *schema = &profile_schema[id].columns[column];
             row_id *links = set_column(profile, id, column), link_count = set_rows(profile, id);
-            if (schema->type != VALUE_LINK || schema->target != moved || link_count == 0 ||
+            if (schema->type != VALUE_LINK || schema->target != moved || !links ||
+                link_count == 0 ||
                 (links[0] == NO_ROW && is_uniform((char *)links, sizeof *links, link_count)))
                 continue;
             if (!new_row) {
@@ -162,9 +196,8 @@ void set_keep(struct profile *profile, enum set_id id, const row_id *rows, size_
     if (unmoved == old_count)
         return;
     profile_reserve(profile, id, old_count);
-    size_t tasks = count > 50000 && threads > 1 ? 2 : 1; // more would only cost memory
-    struct reordering job = {set, &profile_schema[id], rows, count, tasks};
-    parallel_for(tasks, threads, reorder_columns, &job);
+    for (size_t size = 1; size <= sizeof(int64_t); size *= 2)
+        reorder_columns(set, &profile_schema[id], size, rows, count, threads);
     set->count = (uint32_t)count;
     follow_moved_rows(profile, id, rows, count, old_count);
 }

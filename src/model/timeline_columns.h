@@ -61,7 +61,7 @@ enum call_kind {
     ENUM(stands_beside_runs)  /* its recorder leaves each run beside the earlier ones */           \
     INT(base_time)            /* add it to a time to get nanoseconds since 1970 */                 \
     INT(first_event)          /* derived, unless the reader saw an earlier one */                  \
-        INT(world_size)                                                                                \
+    INT(world_size)                                                                                \
     INT(host)                 /* a hash of the machine's name, which is not kept */                \
     INT(recording)            /* the same for all that one `gpuscope record` wrote */              \
     INT(windows)              /* how many were joined into it, if several */
@@ -79,7 +79,7 @@ enum call_kind {
     LINK(source, sources)     /* none for a loss of the job as a whole */                          \
     TEXT(code)                                                                                     \
     ENUM(level)               /* enum loss_level */                                                \
-    INT(parts)                 /* only verbs that load all of these parts report it */              \
+    INT(parts)                /* only verbs that load all of these parts report it */              \
     INT(amount)                                                                                    \
     TEXT(message)
 
@@ -94,16 +94,16 @@ enum call_kind {
     LINK(process, processes)                                                                       \
     INT(tid)                                                                                       \
     TEXT(name)                                                                                     \
-    ENUM(is_process_wide)   /* no real thread: it has the ranges that hold for all of them */      \
-        ENUM(is_origin)         /* no real thread: it has copies of the ranges that graphs came from */ \
-    LINK(outer, threads)     /* derived: the thread whose regions hold for this one too */
+    ENUM(is_process_wide)     /* no real thread: it has the ranges that hold for all of them */    \
+    ENUM(is_origin)           /* no real thread: it has copies of the ranges of graphs' origins */ \
+    LINK(outer, threads)      /* derived: the thread whose regions hold for this one too */
 
 // A GPU as one process saw it. Limits are per multiprocessor (compute unit).
 #define DEVICE_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                \
     LINK(source, sources)                                                                          \
     LINK(process, processes)  /* derived where the reader does not know it */                      \
     INT(number)               /* as the capture counts */                                          \
-    INT(machine_number)     /* as the machine counts: in one source, equal ones are one GPU */     \
+    INT(machine_number)       /* as the machine counts: in one source, equal ones are one GPU */   \
     TEXT(name)                                                                                     \
     TEXT(architecture)        /* sm_90, gfx942 */                                                  \
     INT(multiprocessors)                                                                           \
@@ -122,7 +122,7 @@ enum call_kind {
 #define STREAM_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                \
     LINK(device, devices)                                                                          \
     INT(number)                                                                                    \
-    INT(multiprocessors)    /* where its context has only a part of the device's */
+    INT(multiprocessors)      /* where its context has only a part of the device's */
 
 // Distinct kernel names. All derived, from `work.name` and `measured.name`.
 #define KERNEL_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                \
@@ -152,14 +152,14 @@ enum call_kind {
     INT(bytes)                                                                                     \
     ENUM(direction)                                                                                \
     ENUM(host_memory)                                                                              \
-    INT(graph)                /* the graph's id, where the capture gives one */                    \
-    INT(repeats)              /* only with TIMING_TOTALS */                                        \
-    LINK(collective, collectives)                                                                  \
-        LINK(origin, ranges)      /* for a graph's node: the innermost one at its first launch, */     \
-    LINK(origin_op, ranges)   /* and the innermost operator */                                     \
-    LINK(kernel, kernels)     /* derived; for kernels only */                                      \
-    LINK(call, calls)         /* derived */                                                        \
-    LINK(step, steps)         /* derived */
+    INT(graph, RARE)          /* the graph's id, where the capture gives one */                    \
+    INT(repeats, RARE)        /* only with TIMING_TOTALS */                                        \
+    LINK(collective, collectives, RARE)                                                            \
+    LINK(origin, ranges, RARE) /* for a graph's node: the innermost one at its first launch, */    \
+    LINK(origin_op, ranges, RARE) /* and the innermost operator */                                 \
+    LINK(kernel, kernels, LATE) /* derived; for kernels only */                                    \
+    LINK(call, calls, LATE)   /* derived */                                                        \
+    LINK(step, steps, LATE)   /* derived */
 
 // Host API calls. Ordered by thread, then start.
 #define CALL_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                  \
@@ -167,12 +167,12 @@ enum call_kind {
     TEXT(name)                /* without a version suffix */                                       \
     LINK(thread, threads)                                                                          \
     INT(correlation)                                                                               \
-        TEXT(launched)            /* the kernel's name, where the call itself gives it */              \
+    TEXT(launched, RARE)      /* the kernel's name, where the call itself gives it */              \
     ENUM(kind)                /* derived: enum call_kind */                                        \
-    LINK(range, ranges)       /* derived: the innermost one open at its start */                   \
-    LINK(op, ranges)          /* derived: the innermost operator among those */                    \
-    LINK(step, steps)         /* derived */                                                        \
-    LINK(work, work)          /* derived: the first work that it launched */
+    LINK(range, ranges, LATE) /* derived: the innermost one open at its start */                   \
+    LINK(op, ranges, LATE)    /* derived: the innermost operator among those */                    \
+    LINK(step, steps, LATE)   /* derived */                                                        \
+    LINK(work, work, LATE)    /* derived: the first work that it launched */
 
 // Operators, modules, Python frames, regions and steps. Ordered by thread, then start, outer first.
 #define RANGE_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                 \
@@ -180,12 +180,12 @@ enum call_kind {
     ENUM(kind)                /* enum range_kind; linking finds the steps by their name */         \
     TEXT(name)                /* Linear_3; train.py(12): main; a region without its domain */      \
     LINK(thread, threads)                                                                          \
-    LINK(inputs, inputs)                                                                           \
-    INT(sequence)             /* autograd's number */                                              \
-    ENUM(is_of_library)     /* its NVTX domain is a library's */                                   \
-    LINK(parent, ranges)      /* derived: the innermost one that wholly contains it */             \
-    LINK(below, ranges)       /* derived: the innermost one open at its start */                   \
-    LINK(forward, ranges)     /* derived: for a backward operator, its forward one */
+    LINK(inputs, inputs, RARE)                                                                     \
+    INT(sequence, RARE)       /* autograd's number */                                              \
+    ENUM(is_of_library)       /* its NVTX domain is a library's */                                 \
+    LINK(parent, ranges, LATE) /* derived: the innermost one that wholly contains it */            \
+    LINK(below, ranges, LATE) /* derived: the innermost one open at its start */                   \
+    LINK(forward, ranges, RARE) /* derived: for a backward operator, its forward one */
 
 // Distinct operator arguments. The first four are minified JSON arrays with an item per input.
 #define INPUT_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                                 \
@@ -206,7 +206,7 @@ enum call_kind {
     INT(group_size)                                                                                \
     INT(elements_in)                                                                               \
     INT(elements_out)                                                                              \
-        TEXT(type)                /* Float */                                                          \
+    TEXT(type)                /* Float */                                                          \
     INT(sequence)             /* its number in its group, the same on each rank */
 
 // Gaps in a device's work of which nothing is known; see link/unrecorded.h. By device, then start.
@@ -222,7 +222,7 @@ enum call_kind {
     LINK(process, processes)                                                                       \
     ENUM(basis)               /* enum step_basis */                                                \
     LINK(range, ranges)       /* unless it is inferred from kernels, */                            \
-        LINK(work, work)          /* and then its first one, on whose clock it is */                   \
+    LINK(work, work)          /* and then its first one, on whose clock it is */                   \
     INT(until)                /* it takes the calls before this; an engine's outlasts its range */ \
     INT(period_end)           /* the later of its end and its work's */                            \
     INT(period)               /* up to that, from the end of the step before */                    \
@@ -248,7 +248,7 @@ enum call_kind {
     INT(start) INT(end)                                                                            \
     TEXT(name)                                                                                     \
     LINK(source, sources)                                                                          \
-    LINK(thread, threads)   /* where the capture tells */
+    LINK(thread, threads)     /* where the capture tells */
 
 // Memory taken or given back. Ordered by time.
 #define ALLOCATION_COLUMNS(INT, REAL, TEXT, ENUM, LINK)                                            \
@@ -260,7 +260,7 @@ enum call_kind {
     INT(total_allocated)      /* the allocator's own figures afterwards */                         \
     TEXT(stack)               /* frames joined by ';', innermost first, where it has its own, */   \
     TEXT(op)                  /* and the operator that those tell */                               \
-    INT(total_reserved)                                                                               \
+    INT(total_reserved)                                                                            \
     INT(correlation)          /* where the thread is only known through the call */                \
     LINK(range, ranges)       /* derived: the innermost one open then */
 
@@ -280,7 +280,7 @@ enum call_kind {
     SET(collectives, COLLECTIVE_COLUMNS)                                                           \
     SET(steps, STEP_COLUMNS)                                                                       \
     SET(syncs, SYNC_COLUMNS)                                                                       \
-        SET(files, FILE_COLUMNS)                                                                       \
+    SET(files, FILE_COLUMNS)                                                                       \
     SET(unrecorded, UNRECORDED_COLUMNS)                                                            \
     SET(overheads, OVERHEAD_COLUMNS)                                                               \
     SET(allocations, ALLOCATION_COLUMNS)

@@ -8,14 +8,21 @@ struct operator_suffix {
     int64_t sequence;
 };
 
-static struct operator_suffix find_suffix(const char *text) {
+// What follows `label` at `at`, or NULL. Inlined, it takes no call for a constant.
+static inline __attribute__((always_inline)) const char *after(const char *label, const char *at,
+                                                               const char *end) {
+    size_t length = strlen(label);
+    return (size_t)(end - at) >= length && memcmp(at, label, length) == 0 ? at + length : NULL;
+}
+
+static struct operator_suffix find_suffix(const char *text, const char *end) {
     struct operator_suffix suffix = {NULL, NULL, UNKNOWN};
-    for (const char *at = text; (at = strchr(at, ',')); at++) {
-        if (starts_with(at, ", seq = "))
-            parse_scaled(at + strlen(", seq = "), at + strlen(at), 0, &suffix.sequence);
-        else if (starts_with(at, ", sizes = ["))
-            suffix.sizes = at + strlen(", sizes = ");
-        else if (!starts_with(at, ", op_id = ") && !starts_with(at, ", input_op_ids = "))
+    for (const char *at = text, *value; (at = memchr(at, ',', (size_t)(end - at))); at++) {
+        if ((value = after(", seq = ", at, end)))
+            parse_scaled(value, end, 0, &suffix.sequence);
+        else if ((value = after(", sizes = [", at, end)))
+            suffix.sizes = value - 1;
+        else if (!after(", op_id = ", at, end) && !after(", input_op_ids = ", at, end))
             continue;
         suffix.start = suffix.start ? suffix.start : at;
     }
@@ -41,18 +48,19 @@ static row_id inputs_with_sizes(struct profile *profile, struct map *known, cons
 void name_annotation(struct profile *profile, row_id row, const char *text,
                      struct map *known_inputs) {
     struct ranges *ranges = &profile->ranges;
-    const char *hlo_op = starts_with(text, "Thunk:#") ? strstr(text, "hlo_op=") : NULL;
+    const char *end = text + strlen(text);
+    const char *hlo_op = after("Thunk:#", text, end) ? strstr(text, "hlo_op=") : NULL;
     if (hlo_op) { // XLA writes "Thunk:#name=jit(f)/mul,hlo_op=fusion.3#"
         hlo_op += strlen("hlo_op=");
         ranges->kind[row] = RANGE_OPERATOR;
         ranges->name[row] = profile_bytes(profile, hlo_op, strcspn(hlo_op, ",#"));
         return;
     }
-    struct operator_suffix suffix = find_suffix(text);
+    struct operator_suffix suffix = find_suffix(text, end);
     ranges->kind[row] = suffix.start ? RANGE_OPERATOR : RANGE_REGION;
-    ranges->name[row] =
-        profile_bytes(profile, text, suffix.start ? (size_t)(suffix.start - text) : strlen(text));
-    ranges->sequence[row] = suffix.sequence;
+    ranges->name[row] = profile_bytes(profile, text, (size_t)((suffix.start ?: end) - text));
+    set_rare(profile, ranges, sequence, row, suffix.sequence);
     if (suffix.sizes && known_inputs)
-        ranges->inputs[row] = inputs_with_sizes(profile, known_inputs, suffix.sizes);
+        set_rare(profile, ranges, inputs, row,
+                 inputs_with_sizes(profile, known_inputs, suffix.sizes));
 }

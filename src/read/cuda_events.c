@@ -26,7 +26,7 @@ string_id cuda_call_name(struct profile *profile, string_id recorded) {
 
 // A node's id has its graph's id in the upper half.
 void cuda_set_node(struct profile *profile, unsigned parts, row_id work, int64_t node) {
-    profile->work.graph[work] = node > 0 ? node >> 32 : UNKNOWN;
+    set_rare(profile, work, graph, work, node > 0 ? node >> 32 : UNKNOWN);
     if (node > 0 && parts & PART_GRAPH_NODES) {
         row_id row = add_row(profile, graph_nodes);
         profile->graph_nodes.work[row] = work;

@@ -47,23 +47,22 @@ static uint32_t find_layout(sqlite3 *database, const char *table, const char *co
     sqlite3_stmt *statement = NULL;
     int status = sqlite3_prepare_v2(database, query, -1, &statement, NULL);
     sqlite3_bind_text(statement, 1, table, -1, SQLITE_STATIC);
-    VEC(int) places = {0};
+    layout->fields = memset(NEW(int, layout->width), 0xFF, layout->width * sizeof(int));
     uint32_t root = 0;
-    while (statement && (status = sqlite3_step(statement)) == SQLITE_ROW &&
-           !sqlite3_column_int(statement, IS_UNUSUAL)) {
+    for (int field = 0; statement && (status = sqlite3_step(statement)) == SQLITE_ROW &&
+                        !sqlite3_column_int(statement, IS_UNUSUAL);
+         field++) {
         int place = (int)layout->width;
         while (--place >= 0 &&
                sqlite3_stricmp(columns[place], (const char *)sqlite3_column_text(statement, NAME)))
             continue;
-        vec_push(&places, place);
         if (place >= 0)
-            layout->field_count = places.count;
+            layout->field_count = (size_t)(layout->fields[place] = field) + 1;
         if (sqlite3_column_int(statement, IS_KEY) && place != layout->text_place)
             layout->key_place = place;
         root = (uint32_t)sqlite3_column_int64(statement, ROOT);
     }
     sqlite3_finalize(statement);
-    layout->places = places.items;
     return status == SQLITE_DONE ? root : 0;
 }
 
@@ -158,6 +157,10 @@ const int64_t *row_blocks_next(struct row_blocks *blocks, bool *is_damaged) {
     return block->rows.numbers.items + blocks->position - blocks->layout.width;
 }
 
+size_t row_blocks_likely_rows(const struct row_blocks *blocks) {
+    return blocks ? blocks->tree.likely_rows : 0;
+}
+
 const char *row_blocks_text(const struct row_blocks *blocks, int64_t place) {
     return place == UNKNOWN ? NULL : blocks->current.rows.texts.bytes + place;
 }
@@ -179,6 +182,6 @@ void row_blocks_close(struct row_blocks *blocks) {
     if (blocks->tree.descriptor >= 0)
         close(blocks->tree.descriptor);
     btree_free(&blocks->tree);
-    free(blocks->layout.places);
+    free(blocks->layout.fields);
     free(blocks);
 }

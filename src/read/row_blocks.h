@@ -13,6 +13,8 @@ struct row_blocks *row_blocks_open(sqlite3 *database, const char *table, const c
                                    size_t column_count, int text_column, unsigned threads);
 // The next row, with UNKNOWN for what is no number. NULL at the end, and at damage.
 const int64_t *row_blocks_next(struct row_blocks *blocks, bool *is_damaged);
+// A guess; 0 for NULL.
+size_t row_blocks_likely_rows(const struct row_blocks *blocks);
 // The text for what the current row has in its text column.
 const char *row_blocks_text(const struct row_blocks *blocks, int64_t place);
 void row_blocks_close(struct row_blocks *blocks);

@@ -17,7 +17,7 @@ row_id add_stated_total(struct profile *profile, row_id stream, struct stated_to
     work->start[row] = now;
     work->end[row] = now + stated.total;
     work->stream[row] = stream;
-    work->repeats[row] = stated.count;
+    set_rare(profile, work, repeats, row, stated.count);
     if (if_usable(stated.shortest) != UNKNOWN && if_usable(stated.longest) != UNKNOWN) {
         row_id spread = add_row(profile, work_spreads);
         spreads->work[spread] = row;
@@ -32,7 +32,7 @@ void settle_timing(struct profile *profile) {
     OWNED row_id *timed = allocate(profile->work.count, sizeof *timed);
     size_t count = 0;
     for (row_id row = 0; row < profile->work.count; row++)
-        if (profile->work.repeats[row] == UNKNOWN)
+        if (rare_at(profile->work.repeats, row) == UNKNOWN)
             timed[count++] = row;
     bool has_only_totals = count == 0 && profile->work.count > 0;
     profile->sources.timing[0] = has_only_totals ? TIMING_TOTALS : TIMING_TIMELINE;

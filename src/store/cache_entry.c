@@ -18,14 +18,17 @@ struct header {
     uint64_t identity, parts, file_bytes;
     uint64_t string_bytes, string_checksum; // each string is followed by a NUL
     uint64_t rows[SET_COUNT];
-    uint64_t column_checksums[MOST_COLUMNS];
+    struct stored_column {
+        uint64_t bytes, checksum; // a rare column may have no bytes
+    } columns[MOST_COLUMNS];
 };
 
 static uint64_t checksum_header(const struct header *header) {
     return hash_bytes(&header->identity, sizeof *header - offsetof(struct header, identity));
 }
 
-static size_t column_bytes(enum set_id set, size_t column, uint64_t rows) {
+static size_t column_bytes(const struct profile *profile, enum set_id set, size_t column) {
+    size_t rows = set_column(profile, set, column) ? set_rows(profile, set) : 0;
     return rows * value_size(profile_schema[set].columns[column].type);
 }
 
@@ -37,15 +40,16 @@ uint64_t cache_entry_bytes(const struct profile *profile) {
     uint64_t bytes = sizeof(struct header);
     for (enum set_id set = 0; set < SET_COUNT; set++)
         for (size_t column = 0; column < profile_schema[set].column_count; column++)
-            bytes += padded(column_bytes(set, column, set_rows(profile, set)));
+            bytes += padded(column_bytes(profile, set, column));
     VEC_EACH(string, &profile->strings.entries)
         bytes += string->length + 1;
     return bytes;
 }
 
-static bool write_column(int descriptor, const void *values, size_t bytes, uint64_t *checksum) {
+static bool write_column(int descriptor, const void *values, size_t bytes,
+                         struct stored_column *stored) {
     static const char padding[8];
-    *checksum = hash_bytes(values, bytes);
+    *stored = (struct stored_column){bytes, hash_bytes(values, bytes)};
     return write_all(descriptor, values, bytes) &&
            write_all(descriptor, padding, padded(bytes) - bytes);
 }
@@ -54,13 +58,13 @@ bool cache_entry_write(int descriptor, uint64_t identity, unsigned parts,
                        const struct profile *profile) {
     struct header header = {
         .identity = identity, .parts = parts, .file_bytes = cache_entry_bytes(profile)};
-    uint64_t *checksum = header.column_checksums;
+    struct stored_column *stored = header.columns;
     bool done = lseek(descriptor, sizeof header, SEEK_SET) > 0;
     for (enum set_id set = 0; set < SET_COUNT; set++) {
         header.rows[set] = set_rows(profile, set);
         for (size_t column = 0; done && column < profile_schema[set].column_count; column++)
             done = write_column(descriptor, set_column(profile, set, column),
-                                column_bytes(set, column, header.rows[set]), checksum++);
+                                column_bytes(profile, set, column), stored++);
     }
     SCOPED(text_free) struct text strings = {0};
     VEC_EACH(string, &profile->strings.entries)
@@ -103,16 +107,15 @@ static bool is_surplus(enum set_id set, unsigned surplus_parts) {
 static void borrow_columns(const struct header *header, unsigned surplus, struct profile *profile,
                            struct verification *job) {
     char *next = (char *)profile->mapping + sizeof *header;
-    const uint64_t *checksum = header->column_checksums;
+    const struct stored_column *stored = header->columns;
     for (enum set_id set = 0; set < SET_COUNT; set++) {
         void *columns[MOST_COLUMNS];
         bool is_used = header->rows[set] > 0 && !is_surplus(set, surplus);
-        for (size_t column = 0; column < profile_schema[set].column_count; column++, checksum++) {
-            size_t bytes = column_bytes(set, column, header->rows[set]);
-            columns[column] = next;
+        for (size_t column = 0; column < profile_schema[set].column_count; column++, stored++) {
+            columns[column] = stored->bytes ? next : NULL;
             if (is_used)
-                expect(job, next, bytes, *checksum);
-            next += padded(bytes);
+                expect(job, next, stored->bytes, stored->checksum);
+            next += padded(stored->bytes);
         }
         if (is_used)
             set_borrow(profile, set, (uint32_t)header->rows[set], columns);

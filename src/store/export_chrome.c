@@ -178,8 +178,8 @@ static void write_slice(struct exporter *job, row_id row, int64_t start, int64_t
     event_begin(writer, kinds[ranges->kind[row]], name, thread_track(job, ranges->thread[row]),
                 host_time(job, ranges->thread[row], start));
     event_duration(writer, end - start);
-    argument_int(writer, "Sequence number", ranges->sequence[row]);
-    row_id given = ranges->inputs[row];
+    argument_int(writer, "Sequence number", rare_at(ranges->sequence, row));
+    row_id given = rare_at(ranges->inputs, row);
     if (given != NO_ROW) {
         argument_array(writer, "Input Dims", inputs->shapes[given]);
         argument_array(writer, "Input type", inputs->types[given]);
@@ -310,14 +310,14 @@ static void write_work(struct exporter *job, row_id row, const struct lane *lane
     argument_int(writer, "correlation",
                  lacks_call ? add_capped(work->correlation[row], job->profile->calls.count)
                             : correlation_of(job, work->call[row]));
-    argument_int(writer, "graph id", work->graph[row]);
+    argument_int(writer, "graph id", rare_at(work->graph, row));
     argument_triple(writer, "grid", config.grid_x, config.grid_y, config.grid_z);
     argument_triple(writer, "block", config.block_x, config.block_y, config.block_z);
     argument_int(writer, "registers per thread", config.registers);
     argument_int(writer, "shared memory", config.shared_bytes);
     argument_int(writer, "bytes", work->bytes[row]);
-    argument_int(writer, "launches", work->repeats[row]);
-    add_collective(job, work->collective[row]);
+    argument_int(writer, "launches", rare_at(work->repeats, row));
+    add_collective(job, rare_at(work->collective, row));
     event_end(writer);
     if (work->call[row] != NO_ROW)
         write_arrow(job, row, track, start);

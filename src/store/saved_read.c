@@ -212,7 +212,7 @@ static bool read_set(struct reader *reader, enum set_id set) {
             struct value value = pass_take(&pass, i);
             if (value.type == SQLITE_NULL || targets[i].column < 0 || !all_fit)
                 continue;
-            void *values = set_column(reader->profile, set, (size_t)targets[i].column);
+            void *values = set_make_column(reader->profile, set, (size_t)targets[i].column);
             all_fit = store_value(reader, &targets[i], &value, values, row);
             has_new_name = !all_fit && value.text && targets[i].names.names;
             if (!all_fit)
@@ -233,7 +233,7 @@ static bool check_links(const struct profile *profile, enum set_id set, struct e
             continue;
         const row_id *links = set_column(profile, set, i);
         row_id limit = set_rows(profile, column->target);
-        for (row_id row = 0, count = set_rows(profile, set); row < count; row++)
+        for (row_id row = 0, count = set_rows(profile, set); links && row < count; row++)
             if (links[row] >= limit && links[row] != NO_ROW)
                 return error_set(error, "the %s of row %u of " SAVED_PREFIX "%s does not exist",
                                  column->name, row, profile_schema[set].name);

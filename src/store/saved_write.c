@@ -105,7 +105,7 @@ static void mark_used_strings(const struct profile *profile, string_id *marks) {
             if (profile_schema[set].columns[column].type != VALUE_TEXT)
                 continue;
             const string_id *ids = set_column(profile, set, column);
-            for (row_id row = 0, count = set_rows(profile, set); row < count; row++)
+            for (row_id row = 0, count = set_rows(profile, set); ids && row < count; row++)
                 marks[ids[row]] = ids[row] != NO_STRING;
         }
     }
@@ -135,7 +135,9 @@ struct source_column {
 };
 
 static void put_value(struct writer *writer, const struct source_column *column, row_id row) {
-    if (column->type == VALUE_INT) {
+    if (!column->values) {
+        put_int(writer, UNKNOWN);
+    } else if (column->type == VALUE_INT) {
         put_int(writer, ((const int64_t *)column->values)[row]);
     } else if (column->type == VALUE_REAL) {
         put_real(writer, ((const double *)column->values)[row]);

@@ -63,9 +63,12 @@ static struct cell follow_path(const struct profile *profile, const struct bound
     size_t last = path->length - 1;
     enum value_type type = step_schema(path->steps[last])->type;
     for (size_t at = 0; at < last + (type == VALUE_LINK); at++)
-        if ((row = ((const row_id *)column->values[choice][at])[row]) == NO_ROW)
+        if (!column->values[choice][at] ||
+            (row = ((const row_id *)column->values[choice][at])[row]) == NO_ROW)
             return int_cell(UNKNOWN);
     const void *values = column->values[choice][last];
+    if (!values)
+        return int_cell(UNKNOWN);
     if (type == VALUE_LINK)
         return int_cell(row);
     if (type == VALUE_INT)

@@ -15,7 +15,7 @@ static uint64_t input_hash;
 static inline int fuzz_analyses(const struct format *format, const uint8_t *data, size_t size,
                                 void (*analyze)(const struct profile *profile)) {
     SCOPED(input_close) struct input input = {0};
-    SCOPED(profile_free) struct profile profile = {0};
+    SCOPED(profile_free) struct profile profile = {.is_being_read = true};
     struct read_options options = {.parts = PARTS_ALL, .threads = 1};
     struct error error;
     input_hash = hash_bytes(data, size);

@@ -7,8 +7,8 @@
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    int descriptor = memfd_create("database", 0), places[] = {2, -1, 0, 3, 1, -1, -1, 4};
-    const struct btree_layout layout = {5, COUNT_OF(places), places, .text_place = 1,
+    int descriptor = memfd_create("database", 0), fields[] = {2, 4, 0, 3, 7, -1};
+    const struct btree_layout layout = {COUNT_OF(fields), 8, fields, .text_place = 1,
                                         .key_place = 2};
     SCOPED(btree_rows_free) struct btree_rows rows = {0};
     if (!write_all(descriptor, data, size))

@@ -46,7 +46,7 @@ static void apply(struct profile *profile, struct edit edit) {
         return;
     size_t column = edit.column % profile_schema[set].column_count;
     const struct column_schema *schema = &profile_schema[set].columns[column];
-    void *values = set_column(profile, set, column);
+    void *values = set_make_column(profile, set, column);
     row_id row = edit.row % set_rows(profile, set), small = (uint8_t)edit.number;
     int64_t large = (int64_t)((uint64_t)edit.number << edit.shift % 64);
     if (schema->type == VALUE_INT)

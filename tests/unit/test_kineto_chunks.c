@@ -26,6 +26,9 @@ static void assert_same_profiles(const struct profile *a, const struct profile *
         for (size_t column = 0; rows && column < profile_schema[set].column_count; column++) {
             enum value_type type = profile_schema[set].columns[column].type;
             const string_id *one = set_column(a, set, column), *other = set_column(b, set, column);
+            assert_int_equal(!one, !other);
+            if (!one)
+                continue;
             if (type != VALUE_TEXT)
                 assert_memory_equal(one, other, rows * value_size(type));
             for (size_t row = 0; type == VALUE_TEXT && row < rows; row++)

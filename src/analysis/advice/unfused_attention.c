@@ -46,7 +46,7 @@ static size_t adjacent_product(const struct advisor *advisor, const row_id *rows
 static const struct argument *operands_of(struct advisor *advisor, row_id work,
                                           struct arguments *arguments, struct arena *arena) {
     row_id op = work_op(advisor->profile, work),
-           inputs = op == NO_ROW ? NO_ROW : advisor->profile->ranges.inputs[op];
+           inputs = op == NO_ROW ? NO_ROW : rare_at(advisor->profile->ranges.inputs, op);
     if (inputs == NO_ROW || !parse_arguments(arguments, advisor->profile, inputs, arena))
         return NULL;
     const struct argument *first =

@@ -83,7 +83,7 @@ static void add_type(struct text *out, const char *quoted, size_t length) {
 }
 
 bool add_inputs(struct text *out, const struct profile *profile, row_id op) {
-    row_id row = op == NO_ROW ? NO_ROW : profile->ranges.inputs[op];
+    row_id row = op == NO_ROW ? NO_ROW : rare_at(profile->ranges.inputs, op);
     const char *shapes = row == NO_ROW ? NULL : text_of(profile, profile->inputs.shapes[row]);
     if (!shapes)
         return false;

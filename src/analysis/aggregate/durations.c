@@ -82,7 +82,7 @@ static void merge_stated(struct stated_spread *into, struct stated_spread from) 
 void durations_add_repeated(struct durations *durations, const struct profile *profile,
                             row_id work) {
     const struct work_spreads *spreads = &profile->work_spreads;
-    int64_t count = profile->work.repeats[work];
+    int64_t count = rare_at(profile->work.repeats, work);
     durations_add_total(durations, count, work_duration(profile, work));
     struct row_span rows = rows_linking_to(spreads->work, spreads->count, work);
     if (rows.first < rows.end)

@@ -36,7 +36,7 @@ void durations_add_repeated(struct durations *durations, const struct profile *p
 
 static inline void durations_add_work(struct durations *durations, const struct profile *profile,
                                       row_id work) {
-    if (profile->work.repeats[work] == UNKNOWN)
+    if (rare_at(profile->work.repeats, work) == UNKNOWN)
         durations_add(durations, work_duration(profile, work));
     else
         durations_add_repeated(durations, profile, work);

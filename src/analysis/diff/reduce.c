@@ -62,8 +62,8 @@ static const struct target *work_target(struct reducer *reducer, row_id work) {
 
 static const struct target *op_target(struct reducer *reducer, row_id op) {
     const struct profile *profile = reducer->profile;
-    uint32_t *index = map_at(&reducer->op_targets,
-                             pair_key(profile->ranges.name[op], profile->ranges.inputs[op]));
+    uint32_t *index = map_at(&reducer->op_targets, pair_key(profile->ranges.name[op],
+                                                            rare_at(profile->ranges.inputs, op)));
     if (*index == MAP_ABSENT) {
         const char *name = range_name(profile, op);
         text_truncate(&reducer->scratch, 0);

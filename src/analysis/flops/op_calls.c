@@ -46,7 +46,7 @@ static const struct formula *formula_of(struct search *search, row_id range) {
 static struct pricing work_out(struct search *search, row_id range, row_id neighbour, row_id work) {
     const struct profile *profile = search->profile;
     const struct formula *formula = formula_of(search, range);
-    row_id inputs = profile->ranges.inputs[range];
+    row_id inputs = rare_at(profile->ranges.inputs, range);
     SCOPED(arena_free) struct arena arena = {0};
     struct arguments arguments, others;
     struct pricing pricing = {.cost = {NAN, NAN}, .is_inferred = neighbour != NO_ROW};
@@ -54,7 +54,7 @@ static struct pricing work_out(struct search *search, row_id range, row_id neigh
         struct step_batch batch;
         arguments.profile = profile;
         arguments.range = range;
-        arguments.is_replayed = work != NO_ROW && profile->work.origin[work] != NO_ROW;
+        arguments.is_replayed = work != NO_ROW && rare_at(profile->work.origin, work) != NO_ROW;
         if (work != NO_ROW && batch_of_step(profile, profile->work.step[work], &batch))
             arguments.batch = &batch;
         pricing.kind = formula->kind;
@@ -88,18 +88,18 @@ static row_id following_inputs(const struct profile *profile, row_id range) {
     size_t end = min_size(ranges->count, (size_t)range + MOST_RANGES_BETWEEN);
     for (row_id row = range + 1; row < end && ranges->thread[row] == ranges->thread[range]; row++) {
         if (ranges->kind[row] != RANGE_OPERATOR || ranges->start[row] < ranges->end[range] ||
-            ranges->name[row] == NO_STRING || ranges->inputs[row] == NO_ROW)
+            ranges->name[row] == NO_STRING || rare_at(ranges->inputs, row) == NO_ROW)
             continue;
-        const char *shapes = text_of(profile, profile->inputs.shapes[ranges->inputs[row]]);
+        const char *shapes = text_of(profile, profile->inputs.shapes[rare_at(ranges->inputs, row)]);
         if (shapes && !starts_with(shapes, "[[]"))
-            return strstr(range_name(profile, row), "conv") ? NO_ROW : ranges->inputs[row];
+            return strstr(range_name(profile, row), "conv") ? NO_ROW : rare_at(ranges->inputs, row);
     }
     return NO_ROW;
 }
 
 static struct pricing price(struct search *search, row_id range, row_id work) {
     const struct profile *profile = search->profile;
-    row_id inputs = profile->ranges.inputs[range];
+    row_id inputs = rare_at(profile->ranges.inputs, range);
     if (inputs == NO_ROW)
         return (struct pricing){0};
     uint64_t key = pair_key(profile->ranges.name[range], inputs);
@@ -107,7 +107,7 @@ static struct pricing price(struct search *search, row_id range, row_id work) {
     const struct formula *formula = formula_of(search, range);
     row_id step = profile->work.step[work];
     step = step != NO_ROW && profile->steps.annotation[step] != NO_ROW ? step : NO_ROW;
-    bool is_replayed = profile->work.origin[work] != NO_ROW;
+    bool is_replayed = rare_at(profile->work.origin, work) != NO_ROW;
     if (formula && formula->kind == OP_ATTENTION && (step != NO_ROW || is_replayed))
         index = remembered(search, &search->pricing_in_step,
                            pair_key(index * 2 + is_replayed, step), range, NO_ROW, work);
@@ -115,7 +115,7 @@ static struct pricing price(struct search *search, row_id range, row_id work) {
         row_id outer = profile->ranges.parent[range];
         row_id neighbour = formula->neighbour == NEXT_OPERATOR ? following_inputs(profile, range)
                            : outer == NO_ROW                   ? NO_ROW
-                                                               : profile->ranges.inputs[outer];
+                                             : rare_at(profile->ranges.inputs, outer);
         if (neighbour != NO_ROW)
             index = remembered(search, &search->pricing_of_pair, pair_key(index, neighbour), range,
                                neighbour, NO_ROW);

@@ -152,8 +152,8 @@ static bool routed_experts(const struct formula *formula, const struct arguments
         bool chooses = equals(op, "TopK") || equals(op, "aten::topk");
         struct arguments inner;
         const struct argument *seen = inner.at;
-        if ((!chooses && !equals(op, "aten::view")) || ranges->inputs[row] == NO_ROW ||
-            !parse_arguments(&inner, profile, ranges->inputs[row], &arena))
+        if ((!chooses && !equals(op, "aten::view")) || rare_at(ranges->inputs, row) == NO_ROW ||
+            !parse_arguments(&inner, profile, rare_at(ranges->inputs, row), &arena))
             continue;
         if (chooses) {
             choices = (double)argument_integer(&inner.at[1]);

@@ -14,7 +14,7 @@ static enum precision precision_used(const struct profile *profile, const struct
 // An index into the list, which grows if the call is the first of its group.
 static row_id group_of(const struct profile *profile, const struct op_call *call,
                        struct string_pool *keys, struct op_rates *rates) {
-    row_id inputs = profile->ranges.inputs[call->range];
+    row_id inputs = rare_at(profile->ranges.inputs, call->range);
     row_id device = work_device(profile, call->main_work);
     enum precision precision = precision_used(profile, call);
     struct {

@@ -55,10 +55,10 @@ static int64_t bytes_of(const struct profile *profile, row_id description) {
 
 // On the kernel itself, or else on the operator that launched it.
 static row_id description_of(const struct profile *profile, row_id work) {
-    if (profile->work.collective[work] != NO_ROW)
-        return profile->work.collective[work];
+    if (rare_at(profile->work.collective, work) != NO_ROW)
+        return rare_at(profile->work.collective, work);
     FOR_EACH_OPEN_RANGE(range, profile, work_place(profile, work)) {
-        row_id inputs = profile->ranges.inputs[range];
+        row_id inputs = rare_at(profile->ranges.inputs, range);
         if (inputs != NO_ROW && profile->inputs.collective[inputs] != NO_ROW)
             return profile->inputs.collective[inputs];
     }

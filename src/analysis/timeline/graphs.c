@@ -120,7 +120,7 @@ static void list_graphs(const struct survey *survey, struct result *result) {
         if (!graph->first)
             continue;
         bool is_opaque = graph->first->is_opaque;
-        int64_t id = profile->work.graph[graph->first->work[0]];
+        int64_t id = rare_at(profile->work.graph, graph->first->work[0]);
         table_gpu(table, profile, graph->first->device);
         table_int(table, order[i]);
         table_int(table, id > 0 ? id : UNKNOWN);

@@ -10,7 +10,7 @@ enum { SLOW_LAUNCH_PERCENT = 50 };
 
 static string_id input_shapes(const struct profile *profile, row_id work) {
     row_id op = work_op(profile, work);
-    row_id inputs = op == NO_ROW ? NO_ROW : profile->ranges.inputs[op];
+    row_id inputs = op == NO_ROW ? NO_ROW : rare_at(profile->ranges.inputs, op);
     return inputs == NO_ROW ? NO_STRING : profile->inputs.shapes[inputs];
 }
 

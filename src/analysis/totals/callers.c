@@ -23,7 +23,7 @@ static void collect(const struct selection *selection, const bool *wanted, bool 
         if (profile->work.kind[row] != WORK_KERNEL || !wanted[profile->work.kernel[row]])
             continue;
         if (!origin || profile->work.call[row] != last_call ||
-            profile->work.origin[row] != last_origin) {
+            rare_at(profile->work.origin, row) != last_origin) {
             struct place place = work_place(profile, row), forward = forward_place(profile, place);
             row_id op = work_op(profile, row);
             const char *name = range_name(profile, op), *source = origin_source(&origins, place);
@@ -37,7 +37,7 @@ static void collect(const struct selection *selection, const bool *wanted, bool 
                               origin_path(&origins, forward, RANGE_MODULE),
                               origin_source(&origins, forward));
             last_call = profile->work.call[row];
-            last_origin = profile->work.origin[row];
+            last_origin = rare_at(profile->work.origin, row);
         }
         add_to(&origin->launches, work_repeats(profile, row));
         add_to(&origin->kernel, work_duration(profile, row));

@@ -125,7 +125,7 @@ void analyze_op_trace(const struct selection *selection, const bool *wanted,
         if (profile->work.kind[row] != WORK_KERNEL)
             continue;
         struct call_site *site = call == NO_ROW ? NULL : of_call[call];
-        if (!site && profile->work.origin[row] != NO_ROW)
+        if (!site && rare_at(profile->work.origin, row) != NO_ROW)
             site = replayed_site(profile, row, of_origin, &replayed_calls);
         if (!site)
             continue;

@@ -32,7 +32,7 @@ struct op_sweep {
 static struct op_total *group_of(struct op_sweep *sweep, row_id op) {
     const struct profile *profile = sweep->selection->profile;
     string_id name = op == NO_ROW ? NO_STRING : profile->ranges.name[op];
-    row_id inputs = op != NO_ROW && sweep->by_shape ? profile->ranges.inputs[op] : NO_ROW;
+    row_id inputs = op != NO_ROW && sweep->by_shape ? rare_at(profile->ranges.inputs, op) : NO_ROW;
     uint32_t *index = map_at(&sweep->by_key, pair_key(name, inputs));
     if (UNLIKELY(*index >= sweep->groups.count)) {
         SCOPED(text_free) struct text shapes = {0};
@@ -77,7 +77,7 @@ static void count_launches(struct op_sweep *sweep) {
         row_id call = profile->work.call[row], op = work_op(profile, row);
         int64_t count = work_repeats(profile, row), time = work_duration(profile, row);
         add_launched(&group_of(sweep, op)->own, count, time);
-        if (profile->work.origin[row] != NO_ROW)
+        if (rare_at(profile->work.origin, row) != NO_ROW)
             count_replayed(sweep, row);
         if (call != NO_ROW && profile->calls.op[call] != NO_ROW)
             add_launched(&sweep->before[call + 1], count, time);

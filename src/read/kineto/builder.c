@@ -73,10 +73,10 @@ static void add_work(struct builder *builder, struct batch *batch, const struct 
     work->kind[row] = WORK_KERNEL + (record->category - CATEGORY_KERNEL);
     work->name[row] = name.name;
     work->stream[row] = place.row;
-    work->graph[row] = place.graph;
+    set_rare(builder->profile, work, graph, row, place.graph);
     work->correlation[row] = record->id ?: UNKNOWN; // ROCm writes 0 where it lacks one
     work->config[row] = detail.row;
-    work->collective[row] = detail.other;
+    set_rare(builder->profile, work, collective, row, detail.other);
     work->bytes[row] = record->bytes < 0 ? UNKNOWN : record->bytes;
     work->direction[row] = name.kind;
     work->host_memory[row] = name.host_memory;
@@ -105,7 +105,8 @@ static void add_call(struct builder *builder, struct batch *batch, const struct 
     calls->name[row] = NAME_OF(record).name;
     calls->thread[row] = PLACE_OF(record).row;
     calls->correlation[row] = record->id;
-    calls->launched[row] = meaning_of(builder, batch, record->launched, CATEGORY_KERNEL).name;
+    set_rare(builder->profile, calls, launched, row,
+             meaning_of(builder, batch, record->launched, CATEGORY_KERNEL).name);
 }
 
 static void add_range(struct builder *builder, struct batch *batch, const struct record *record) {
@@ -117,8 +118,8 @@ static void add_range(struct builder *builder, struct batch *batch, const struct
     ranges->kind[row] = name.kind;
     ranges->name[row] = name.name;
     ranges->thread[row] = PLACE_OF(record).row;
-    ranges->inputs[row] = DETAIL_OF(record).row;
-    ranges->sequence[row] = record->id < 0 ? UNKNOWN : record->id;
+    set_rare(builder->profile, ranges, inputs, row, DETAIL_OF(record).row);
+    set_rare(builder->profile, ranges, sequence, row, record->id < 0 ? UNKNOWN : record->id);
 }
 
 static void add_sync(struct builder *builder, struct batch *batch, const struct record *record) {

@@ -98,6 +98,7 @@ static bool read_kernels(struct nsys_reader *reader, struct error *error) {
     if (!read_green_contexts(reader, &green_sizes, error))
         return false;
     struct scan scan = NSYS_NUMBERS(reader, "CUPTI_ACTIVITY_KIND_KERNEL", columns);
+    nsys_expect(reader, SET_work, &scan);
     while (scan_next(&scan)) {
         row_id row = add_work(reader, &scan, WORK_KERNEL);
         if (row == NO_ROW)
@@ -138,6 +139,7 @@ static bool read_transfers(struct nsys_reader *reader, const char *table, enum w
     struct work *work = &profile->work;
     string_id names[COPY_PTOP + 1] = {0};
     struct scan scan = NSYS_NUMBERS(reader, table, columns);
+    nsys_expect(reader, SET_work, &scan);
     while (scan_next(&scan)) {
         row_id row = add_work(reader, &scan, kind);
         if (row == NO_ROW)
@@ -168,7 +170,7 @@ static bool read_graphs(struct nsys_reader *reader, struct error *error) {
         row_id row = add_work(reader, &scan, WORK_GRAPH);
         if (row != NO_ROW) {
             profile->work.name[row] = profile_string(profile, "Graph");
-            profile->work.graph[row] = scan_int(&scan, OWN_COLUMNS);
+            set_rare(profile, work, graph, row, scan_int(&scan, OWN_COLUMNS));
         }
     }
     return scan_finish(&scan, error);

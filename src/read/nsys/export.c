@@ -1,7 +1,16 @@
 #include "read/nsys/nsys.h"
 
+#include "base/hash.h"
+#include "model/schema.h"
+#include "read/row_blocks.h"
+
 // A global id is a machine number above bit 48, a process in bits 24-47, and a thread below.
 enum { ID_BITS = 24, ID_MASK = (1 << ID_BITS) - 1 };
+
+void nsys_expect(struct nsys_reader *reader, enum set_id set, const struct scan *scan) {
+    profile_reserve(reader->profile, set,
+                    set_rows(reader->profile, set) + row_blocks_likely_rows(scan->blocks));
+}
 
 string_id nsys_string(struct nsys_reader *reader, int64_t id) {
     if (id == UNKNOWN || !reader->string_query)
@@ -32,14 +41,16 @@ row_id nsys_thread(struct nsys_reader *reader, int64_t global_tid) {
 }
 
 row_id nsys_stream(struct nsys_reader *reader, int64_t global_pid, int64_t device, int64_t number) {
-    __typeof__(reader->last_stream) *last = &reader->last_stream;
-    if (last->row == NO_ROW || last->global_pid != global_pid || last->device != device ||
-        last->number != number) {
+    struct recent_stream *recent =
+        &reader->recent_streams[hash_mix((uint64_t)global_pid, (uint64_t)number) %
+                                COUNT_OF(reader->recent_streams)];
+    if (!recent->row_plus_one || recent->global_pid != global_pid || recent->device != device ||
+        recent->number != number) {
         row_id owner = registry_device(&reader->registry, nsys_process(reader, global_pid), device);
-        *last = (__typeof__(*last)){global_pid, device, number,
-                                    registry_stream(&reader->registry, owner, number)};
+        *recent = (struct recent_stream){global_pid, device, number,
+                                         registry_stream(&reader->registry, owner, number) + 1};
     }
-    return last->row;
+    return recent->row_plus_one - 1;
 }
 
 bool nsys_is_timed(struct nsys_reader *reader, int64_t start, int64_t end) {
@@ -64,8 +75,8 @@ bool nsys_read_database(sqlite3 *database, const struct read_options *options,
                  {PART_STACKS, nsys_read_stacks},
                  {PART_STACKS, nsys_read_os_activity},
                  {0, nsys_count_unread}};
-    struct nsys_reader reader = {database,         profile,        {.profile = profile},
-                                 options->threads, options->parts, .last_stream.row = NO_ROW};
+    struct nsys_reader reader = {
+        database, profile, {.profile = profile}, options->threads, options->parts};
     profile->sources.timing[0] = TIMING_TIMELINE;
     profile->sources.ids_are_per_process[0] = true;
     sqlite3_prepare_v2(database, "SELECT value FROM StringIds WHERE id = ?", -1,

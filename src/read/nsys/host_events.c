@@ -9,6 +9,7 @@ static bool read_call_table(struct nsys_reader *reader, const char *table, struc
     struct calls *calls = &reader->profile->calls;
     SCOPED(map_free) struct map names = {0};
     struct scan scan = NSYS_NUMBERS(reader, table, columns);
+    nsys_expect(reader, SET_calls, &scan);
     while (scan_next(&scan)) {
         int64_t start = scan_int(&scan, START), end = scan_int(&scan, END);
         if (!nsys_is_timed(reader, start, end))
@@ -68,6 +69,7 @@ bool nsys_read_ranges(struct nsys_reader *reader, struct error *error) {
     row_list open = {0};
     struct scan scan = scan_with_text(reader->database, "NVTX_EVENTS", columns, COUNT_OF(columns),
                                       TEXT, reader->thread_count);
+    nsys_expect(reader, SET_ranges, &scan);
     while (scan_next(&scan)) {
         int64_t type = scan_int(&scan, TYPE), start = scan_int(&scan, START);
         int64_t end = scan_int(&scan, END);

@@ -22,15 +22,17 @@ struct nsys_reader {
     struct map threads; // a global thread id to its row
     struct map device_of_context;
     int64_t untimed;
-    struct {
+    struct recent_stream {
         int64_t global_pid, device, number;
-        row_id row;
-    } last_stream;
+        row_id row_plus_one;
+    } recent_streams[64];
 };
 
 #define NSYS_NUMBERS(reader, table, columns)                                                       \
     scan_numbers((reader)->database, table, columns, COUNT_OF(columns), (reader)->thread_count)
 
+// Makes room for a table's rows at once, since growing a column is slow.
+void nsys_expect(struct nsys_reader *reader, enum set_id set, const struct scan *scan);
 // Only the strings that are asked for are copied: the rest hold the host's environment.
 string_id nsys_string(struct nsys_reader *reader, int64_t id);
 row_id nsys_process(struct nsys_reader *reader, int64_t global_id);

@@ -79,7 +79,7 @@ static void add_kernel(struct tree_reader *reader, const char *name, const struc
     profile->work.end[work] = reader->now += total;
     profile->work.name[work] = profile_string(profile, name);
     profile->work.stream[work] = stream;
-    profile->work.repeats[work] = count;
+    set_rare(profile, work, repeats, work, count);
 }
 
 // "flops", and "flops16" and the like for each width, which add up. NAN if there is none.
@@ -117,7 +117,8 @@ static row_id open_scope(struct tree_reader *reader, const char *name, double fl
     profile->ranges.name[row] = profile_string(profile, frame ? frame : name);
     profile->ranges.thread[row] = reader->thread;
     if (!isnan(flops) || !isnan(bytes)) {
-        row_id inputs = profile->ranges.inputs[row] = add_row(profile, inputs);
+        row_id inputs = add_row(profile, inputs);
+        set_rare(profile, ranges, inputs, row, inputs);
         profile->inputs.flops[inputs] = flops;
         profile->inputs.bytes[inputs] = bytes;
     }

@@ -240,7 +240,7 @@ static void read_totals(struct csv_run *run, struct sheet *sheet) {
         }
         row_id row = rocm_add_kernel(&run->builder, (struct interval){now, now + total},
                                      sheet_string(sheet, FIELD_NAME), lane, NO_ROW);
-        profile->work.repeats[row] = calls;
+        set_rare(profile, work, repeats, row, calls);
         now += total;
     }
 }

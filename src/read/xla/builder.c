@@ -171,7 +171,8 @@ static void add_work(struct xla_builder *builder, row_id stream, const struct xl
     work->direction[row] = meaning->direction;
     work->stream[row] = stream;
     work->correlation[row] = event->numbers[XLA_CORRELATION];
-    work->graph[row] = event->numbers[XLA_GRAPH] > 0 ? event->numbers[XLA_GRAPH] : UNKNOWN;
+    set_rare(builder->profile, work, graph, row,
+             event->numbers[XLA_GRAPH] > 0 ? event->numbers[XLA_GRAPH] : UNKNOWN);
     if (meaning->work_kind == WORK_KERNEL)
         work->config[row] = config_of(builder, event->texts[XLA_SHAPE]);
     else

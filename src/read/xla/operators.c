@@ -209,7 +209,8 @@ static void add_origins(const struct attribution *job) {
             profile->threads.is_origin[thread] = true;
             *op = add_operator(profile, &builder->origins.items[index], thread, start, start + 1);
         }
-        profile->work.origin[row] = profile->work.origin_op[row] = *op;
+        set_rare(profile, work, origin, row, *op);
+        set_rare(profile, work, origin_op, row, *op);
     }
 }
 

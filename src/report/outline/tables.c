@@ -44,7 +44,8 @@ static int64_t name_position(struct listing *listing, uint8_t kind, enum family 
                              string_id name, row_id op) {
     enum { ROW_BYTES = 24 };
     const struct profile *profile = listing->profile;
-    uint32_t key[] = {kind, family, name, op == NO_ROW ? NO_ROW : profile->ranges.inputs[op]};
+    uint32_t key[] = {kind, family, name,
+                      op == NO_ROW ? NO_ROW : rare_at(profile->ranges.inputs, op)};
     string_id id = pool_find(&listing->name_keys, key, sizeof key);
     if (id)
         return id - 1;
@@ -74,7 +75,7 @@ static int64_t origin_position(struct listing *listing, row_id work) {
     source = source ? source : caller.source;
     const uint64_t numbers[] = {
         pair_key(caller.op, caller.region), (uintptr_t)source, is_backward,
-        pair_key(config, op == NO_ROW ? NO_ROW : profile->ranges.inputs[op])};
+        pair_key(config, op == NO_ROW ? NO_ROW : rare_at(profile->ranges.inputs, op))};
     struct text *key = &listing->scratch;
     text_truncate(key, 0);
     text_append(key, (const char *)numbers, sizeof numbers);
