@@ -54,6 +54,14 @@ char *arena_format(struct arena *arena, const char *format, ...) {
     return string;
 }
 
+void arena_adopt(struct arena *arena, struct arena *from) {
+    struct arena_block **oldest = &arena->blocks;
+    while (*oldest)
+        oldest = &(*oldest)->older;
+    *oldest = from->blocks;
+    *from = (struct arena){0};
+}
+
 void arena_free(struct arena *arena) {
     while (arena->blocks) {
         struct arena_block *older = arena->blocks->older;

@@ -19,4 +19,6 @@ char *arena_copy(struct arena *arena, const char *bytes, size_t length);
 char *arena_string(struct arena *arena, const char *string);
 char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 char *arena_vformat(struct arena *arena, const char *format, va_list arguments);
+// Takes over all that `from` holds, and empties it.
+void arena_adopt(struct arena *arena, struct arena *from);
 void arena_free(struct arena *arena);

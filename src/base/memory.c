@@ -32,6 +32,12 @@ static void *checked(void *block) {
 // Filling a large array otherwise costs more in page faults than in work.
 enum { HUGE_PAGE = 2 << 20 };
 
+// Left alone, glibc moves blocks of up to 32 MB into heaps, whose holes then add to the peak.
+void memory_start(void) {
+    mallopt(M_MMAP_THRESHOLD, HUGE_PAGE);
+    mallopt(M_TRIM_THRESHOLD, 4 * HUGE_PAGE);
+}
+
 static bool is_huge(size_t count, size_t size) {
     size_t bytes;
     return !__builtin_mul_overflow(count, size, &bytes) && bytes >= HUGE_PAGE;

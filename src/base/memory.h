@@ -8,6 +8,9 @@
 
 _Noreturn void out_of_memory(void);
 
+// Makes each large block go back to the system when it is freed. Call it first.
+void memory_start(void);
+
 // None returns NULL, even for no items.
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *allocate_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));

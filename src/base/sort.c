@@ -179,8 +179,13 @@ void sort_integers(int64_t *values, size_t count) {
         return;
     }
     uint64_t varying = 0;
-    for (size_t i = 0; i < count; i++)
+    bool is_sorted = true;
+    for (size_t i = 1; i < count; i++) {
         varying |= (uint64_t)(values[i] ^ values[0]);
+        is_sorted &= values[i - 1] <= values[i];
+    }
+    if (is_sorted)
+        return;
     int64_t *spare = allocate(count, sizeof *spare), *from = values, *to = spare;
     for (int shift = 0; shift < 64; shift += 8) {
         if (!((varying >> shift) & 0xFF))

@@ -13,7 +13,7 @@
     do {                                                                                           \
         if (UNLIKELY((wanted) > (vec)->capacity)) {                                                \
             (vec)->capacity = max_size((wanted), (vec)->capacity * 2 + 8);                         \
-            (vec)->items = reallocate((vec)->items, (vec)->capacity, sizeof *(vec)->items);        \
+            (vec)->items = grow_column((vec)->items, (vec)->capacity, sizeof *(vec)->items);       \
         }                                                                                          \
     } while (0)
 

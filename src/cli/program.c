@@ -41,6 +41,7 @@ int run_command_line(int argc, char **argv,
                      void (*run_pass)(const struct request *request, struct pass *pass)) {
     if (argc > 2 && equals(argv[1], RELAY_OPTION))
         return relay_program((const char *const *)argv + 2);
+    memory_start();
     handle_signals();
     database_check_allocations();
     SCOPED(request_free) struct request request = {0};

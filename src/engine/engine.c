@@ -37,11 +37,13 @@ bool engine_load(struct engine *engine, const struct request *request, unsigned 
     return engine->is_loaded;
 }
 
-void engine_derive(struct engine *engine) {
+void engine_derive(struct engine *engine, unsigned threads) {
     struct error impossible;
-    if (!engine->dag.profile &&
-        selection_make(&engine->everything, &engine->profile, NULL, &impossible))
-        dag_build(&engine->dag, &engine->everything, true);
+    if (engine->dag.profile ||
+        !selection_make(&engine->everything, &engine->profile, NULL, &impossible))
+        return;
+    engine->everything.threads = threads;
+    dag_build(&engine->dag, &engine->everything, true);
 }
 
 void engine_free(struct engine *engine) {
@@ -77,10 +79,12 @@ void start_result(const struct request *request, struct result *result) {
     result->captures = arena_string(&result->arena, text_string(&captures));
 }
 
-bool engine_select(const struct engine *engine, const struct filter *filter,
+bool engine_select(const struct engine *engine, const struct request *request,
                    struct selection *selection, struct error *error) {
     static const struct derived_cache cache = {cache_fetch_derived, cache_keep_derived};
+    const struct filter *filter = &request->filter;
     bool done = selection_make(selection, &engine->profile, filter, error);
+    selection->threads = request->read.threads;
     if (engine->profile.cache_key && !filter_is_set(filter) && filter->communication.count == 0)
         selection->cache = &cache;
     selection->dag = engine->dag.profile ? &engine->dag : NULL;
@@ -131,7 +135,7 @@ bool engine_reduce(struct engine *engine, const struct request *request,
         return true;
     SCOPED(selection_free) struct selection selection = {0};
     if ((!engine->is_loaded && !engine_load(engine, request, request_parts(request), error)) ||
-        !engine_select(engine, &request->filter, &selection, error))
+        !engine_select(engine, request, &selection, error))
         return false;
     reduce_selection(request, &selection, aggregate);
     return true;
@@ -174,7 +178,7 @@ bool engine_answer(struct engine *engine, const struct request *request, struct 
     }
     SCOPED(selection_free) struct selection selection = {0};
     if ((!engine->is_loaded && !engine_load(engine, request, request_parts(request), error)) ||
-        !engine_select(engine, &request->filter, &selection, error) ||
+        !engine_select(engine, request, &selection, error) ||
         !answer_selection(request, &selection, result, error))
         return false;
     report_losses(request, &engine->profile, request_parts(request), result);

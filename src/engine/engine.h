@@ -25,7 +25,7 @@ bool engine_open(struct engine *engine, const struct request *request, word_list
 bool engine_load(struct engine *engine, const struct request *request, unsigned parts,
                  struct error *error);
 // Builds the dependency graph of what is loaded, so that the answers that follow share it.
-void engine_derive(struct engine *engine);
+void engine_derive(struct engine *engine, unsigned threads);
 void engine_free(struct engine *engine);
 
 // Fills an empty result. Unless it has loaded all that the request needs, it opens the request's
@@ -39,7 +39,7 @@ unsigned request_parts(const struct request *request);
 // An empty result that knows the verb, the captures and the room there is.
 void start_result(const struct request *request, struct result *result);
 // Of a loaded engine.
-bool engine_select(const struct engine *engine, const struct filter *filter,
+bool engine_select(const struct engine *engine, const struct request *request,
                    struct selection *selection, struct error *error);
 // Calls the verb's `answer`, or its `reduce` and `conclude`.
 bool answer_selection(const struct request *request, struct selection *selection,

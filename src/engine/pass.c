@@ -109,6 +109,7 @@ static void reduce_timeline(struct task *task, const struct running_pass *runnin
         return;
     }
     selection.is_rank_of_job = true;
+    selection.threads = request->read.threads;
     reduce_selection(request, &selection, &task->answer);
     VEC_EACH(noted, &task->noted)
         (*noted)->holds.was_reduced = true;

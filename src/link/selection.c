@@ -1,6 +1,7 @@
 #include "link/selection.h"
 
 #include "link/inside.h"
+#include "link/link.h"
 #include "link/steps.h"
 
 struct candidate *kernel_candidates(const struct profile *profile) {
@@ -97,9 +98,7 @@ static bool work_passes(const struct selection *selection, row_id row) {
     row_id kernel = profile->work.kernel[row], device = work_device(profile, row);
     if (kernel == NO_ROW ? filter->kernels.count > 0 : !selection->kernel_passes[kernel])
         return false;
-    return number_set_admits(&filter->devices, profile->devices.number[device]) &&
-           number_set_admits(&filter->ranks, profile->devices.rank[device]) &&
-           number_set_admits(&filter->streams,
+    return number_set_admits(&filter->streams,
                              profile->streams.number[profile->work.stream[row]]) &&
            in_window(filter, profile->work.start[row] - device_origin(profile, device)) &&
            selection_admits_step(selection, profile->work.step[row]) &&
@@ -124,14 +123,15 @@ bool selection_make(struct selection *selection, const struct profile *profile,
     selection->filters_host = filter_parts(selection->filter) != 0;
     bool filters = filter_is_set(selection->filter);
     vec_reserve(&selection->work, (size_t)profile->work.count);
-    for (row_id row = 0; row < profile->work.count; row++) {
-        if (!filters || work_passes(selection, row)) {
-            selection->work.items[selection->work.count++] = row;
-            selection->device_start[work_device(profile, row) + 1]++;
-        }
+    size_t count = 0;
+    for (row_id device = 0, row = 0; device < profile->devices.count; device++) {
+        row_id end = work_before_device(profile, device + 1);
+        bool passes = selection_has_device(selection, device);
+        for (row = passes ? row : end; row < end; row++)
+            if (!filters || work_passes(selection, row))
+                selection->work.items[count++] = row;
+        selection->device_start[device + 1] = selection->work.count = count;
     }
-    for (row_id device = 0; device < profile->devices.count; device++)
-        selection->device_start[device + 1] += selection->device_start[device];
     return true;
 }
 

@@ -60,6 +60,7 @@ struct selection {
     bool is_rank_of_job;           // the profile is one of a job's files, which are reduced apart
     const struct dag *dag;         // of the whole profile, where the engine has built it already
     const struct derived_cache *cache; // NULL unless the engine offers one
+    unsigned threads;                  // how many an analysis may use; 0 counts as 1
     bool is_void;                      // nothing passes, host events included
 };
 

@@ -38,7 +38,7 @@ struct config config_at(const struct profile *profile, row_id row) {
 
 row_id profile_config(struct profile *profile, const struct config *config) {
     struct config nothing = config_at(profile, NO_ROW);
-    if (memcmp(config, &nothing, sizeof nothing) == 0)
+    if (config->grid_x == UNKNOWN && memcmp(config, &nothing, sizeof nothing) == 0)
         return NO_ROW;
     // A profile that was loaded whole has its rows, but not yet their keys.
     for (row_id row = profile->config_keys.entries.count; row < profile->configs.count; row++) {

@@ -6,7 +6,7 @@
 
 #include "codec/btree.h"
 
-enum { BLOCK_BYTES = 256 << 10, MOST_THREADS = 8, BLOCKS_PER_THREAD = 3 };
+enum { BLOCK_BYTES = 128 << 10, MOST_THREADS = 8, BLOCKS_PER_THREAD = 3 };
 
 struct block {
     struct btree_rows rows;

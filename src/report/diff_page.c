@@ -23,7 +23,7 @@ static bool draw_side(struct engine *engine, const struct request *request, word
         result_note(&about, "%s", path.items[0]);
     }
     if (!engine_load(engine, &drawn, request_parts(request), error) ||
-        !engine_select(engine, &drawn.filter, &selection, error))
+        !engine_select(engine, &drawn, &selection, error))
         return false;
     add_result(page, "side", side, &about);
     add_side(page, &drawn, &selection, side);

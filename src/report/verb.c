@@ -63,7 +63,7 @@ static bool ask(struct engine *engine, const struct request *request, struct res
         return false;
     bool is_job = is_by_rank || holds_several_timelines(&engine->profile);
     if (!is_job)
-        engine_derive(engine);
+        engine_derive(engine, request->read.threads);
     if (!engine_reduce(engine, request, &aggregate, error))
         return false;
     report_reduced_losses(request, &aggregate, &losses);
@@ -76,7 +76,7 @@ static bool ask(struct engine *engine, const struct request *request, struct res
         keep_rank(&drawn, &room,
                   rank == UNKNOWN ? first_rank_of(request, &engine->captures) : rank);
     if ((is_by_rank && !engine_load(engine, &drawn, PARTS_USUAL, error)) ||
-        !engine_select(engine, &drawn.filter, &selection, error))
+        !engine_select(engine, &drawn, &selection, error))
         return false;
     add_details(&page, &drawn, &selection, result_find_table(&advice, "findings"));
     report_reduced_losses(request, &aggregate, result);

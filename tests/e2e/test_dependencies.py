@@ -266,3 +266,28 @@ def test_a_prediction_is_within_five_points_of_the_measured_fix(before, after, k
         kind,
         pytest.approx(100 - 100 * fast / slow, abs=5),
     )
+
+
+def op_with_stack(scene, name, start, end, *frames):
+    scene.add("cpu_op", name, start, end, **{"Call stack": ";".join(frames)})
+
+
+def test_a_line_that_several_stacks_reach_costs_their_sum(scene):
+    stacks = [("a.py(1): f", f"main.py({line}): run") for line in (7, 8)] + [("b.py(2): g",)]
+    scene.kernel("k", 3, 4, scene.launch(0))
+    for at, length, stack in zip((10, 110, 210), (60, 60, 90), stacks, strict=True):
+        op_with_stack(scene, "aten::empty", at, at + length, *stack)
+    scene.kernel("k", 313, 314, scene.launch(310))
+    first = rows("contributors", "critical-path", scene.write())[:1]
+    assert pick(first, "name time_ns source") == [("aten::empty", 210, "a.py(1): f")]
+
+
+def test_a_wait_that_several_stacks_reach_is_one_place(scene):
+    for turn, at in enumerate(range(0, 12_000, 1000)):
+        scene.kernel("gemm", at + 5, at + 600, scene.launch(at))
+        frames = "a.py(1): f", f"main.py({turn % 3}): run"
+        op_with_stack(scene, "aten::item", at + 10, at + 610, *frames)
+        scene.call("cudaStreamSynchronize", at + 11, at + 605)
+    findings = rows("findings", "advise", scene.write())
+    (evidence,) = (each["evidence"] for each in findings if each["kind"] == "blocking_sync")
+    assert "blocks the host 12 times" in evidence and "more place" not in evidence

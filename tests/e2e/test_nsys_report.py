@@ -71,6 +71,22 @@ def test_the_option_beats_the_path_which_beats_the_newest_usual_folder(tmp_path,
     assert [len(calls_of(tool)) for tool in (usual, on_path, named)] == [1, 1, 1]
 
 
+@pytest.mark.threaded
+def test_several_reports_are_converted_at_once(tmp_path):
+    """Each conversion fails unless the other one starts while it runs."""
+    converter, started = stand_in(tmp_path / "bin", "nsys"), tmp_path / "started"
+    tool = script(
+        tmp_path / "nsys",
+        f"echo >> {started}\n"
+        f"for turn in $(seq 600); do\n"
+        f'  [ $(wc -l < {started}) = 2 ] && exec {converter} "$@"; sleep 0.05\n'
+        "done; exit 1",
+    )
+    reports = [report_of(tmp_path / f"rank{rank}.nsys-rep", name) for rank, name in enumerate("km")]
+    run("ranks", *reports, "--nsys", tool, "--threads", 2)
+    assert len(converted()) == 2
+
+
 def test_a_long_conversion_shows_its_progress(tmp_path):
     tool = tmp_path / "nsys"
     tool.write_text(

@@ -149,6 +149,7 @@ int main(void) {
         cmocka_unit_test(valid_values_are_scanned_whole_and_invalid_ones_refused),
         cmocka_unit_test(nesting_is_refused_just_past_the_limit),
         cmocka_unit_test(escapes_become_utf8),
+        cmocka_unit_test(no_exponent_after_a_decimal_comma_makes_the_mender_write_invalid_json),
         cmocka_unit_test(the_mender_recovers_what_was_meant),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,9 +4,8 @@
 
 enum { LESSER_SITE = 4 }; // a site that costs under a quarter of the worst is left alone
 
-// Where in the program a wait is. Sources are interned. An example is an index into the gaps.
-GROUP(site, KEY(key_text, source), NUMBERS(name), KEPT(struct tally, idle),
-      SUMS(waits, is_dropped));
+// Where in the program a wait is. An example is an index into the gaps.
+GROUP(site, TEXTS(source), NUMBERS(name), KEPT(struct tally, idle), SUMS(waits, is_dropped));
 
 // Other rules speak for frees, allocations and large pageable copies.
 static bool is_sync(const struct advisor *advisor, row_id call) {
@@ -31,7 +30,7 @@ static const char *describe_aftermath(struct advisor *advisor, struct window win
     SCOPED(path_free) struct path path;
     trace_path(advisor->recorded, advisor->recorded->run.final, window.from, window.to, &path);
     SCOPED(path_costs_free) struct path_costs costs;
-    find_path_costs(advisor->profile, &path, true, &costs);
+    find_path_costs(advisor->selection, &path, true, &costs);
     const struct path_cost *cost = largest_cost(&costs, PATH_HOST);
     return cost && cost->name && cost->total > (window.to - window.from) / 2
                ? say(advisor, "; the longest such stretch is mostly %s", cost->name)

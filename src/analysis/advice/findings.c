@@ -2,6 +2,7 @@
 #include "analysis/advice/counter_faults.h"
 #include "analysis/advice/rule.h"
 #include "analysis/kernel/limiter.h"
+#include "base/parallel.h"
 
 enum { LEAST_PERCENT = 2, LEAST_SAVING = 20000, OVERLAP_PERCENT = 20, LATER_PERCENT = 10 };
 
@@ -40,6 +41,7 @@ static const struct rule rules[] = {
 struct candidate_fix {
     struct finding finding;
     struct scenario scenario;
+    int64_t time;             // of the baseline with it
     int64_t simulated_saving; // before any cap of the rule's
     unsigned flags;
 };
@@ -47,42 +49,64 @@ struct candidate_fix {
 struct trial {
     struct advisor advisor;
     struct simulation simulation;
-    struct scenario baseline; // the run without its one-off costs
+    struct scenario joint;           // of the last simulation, and kept for its memory
+    const struct scenario *baseline; // the run without its one-off costs
+    struct scenario own_baseline;    // once that differs from the recording
+    unsigned barred;                 // the flags of rules that do not apply
     int64_t baseline_time;
     int64_t own_idle; // what a faster host could gain, where not all idle time is its doing
     struct candidate_fix fixes[COUNT_OF(rules)];
     size_t count;
 };
 
-// The time of the baseline with the fixes that have a bit in `chosen`.
-static int64_t time_with(struct trial *trial, unsigned chosen) {
-    SCOPED(scenario_free) struct scenario joint = scenario_copy(&trial->baseline);
+// The time of the baseline with the fixes that have a bit in `chosen`, and with `more` if given.
+static int64_t time_with(struct trial *trial, unsigned chosen, const struct scenario *more) {
+    const struct scenario *parts[COUNT_OF(rules) + 2] = {trial->baseline}, **first = parts;
+    size_t count = 1;
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (chosen >> i & 1 && !(trial->fixes[i].flags & RULE_ONE_OFF))
-            scenario_merge(&joint, &trial->fixes[i].scenario);
-    return simulate(&trial->simulation, &joint);
+            parts[count++] = &trial->fixes[i].scenario;
+    if (more)
+        parts[count++] = more;
+    if (count > 1 && trial->baseline == &trial->advisor.dag->recorded)
+        first++, count--;
+    if (count > 1)
+        scenario_join(&trial->joint, first, count);
+    return simulate(&trial->simulation, count > 1 ? &trial->joint : *first);
+}
+
+static struct scenario *change_baseline(struct trial *trial) {
+    if (!trial->own_baseline.dag)
+        trial->own_baseline = scenario_copy(trial->baseline);
+    trial->baseline = &trial->own_baseline;
+    return &trial->own_baseline;
 }
 
 static void set_savings(struct trial *trial, struct candidate_fix *fix) {
     struct advisor *advisor = &trial->advisor;
     struct finding *finding = &fix->finding;
-    fix->simulated_saving = trial->baseline_time - time_with(trial, 1U << trial->count);
+    fix->time = time_with(trial, 0, &fix->scenario);
+    fix->simulated_saving = trial->baseline_time - fix->time;
     finding->saving = finding->saving_high = min_i64(fix->simulated_saving, advisor->most_saving);
     finding->saving_low = (int64_t)((double)finding->saving * advisor->sureness);
     if (!advisor->bold.dag)
         return;
-    scenario_merge(&advisor->bold, &trial->baseline);
-    int64_t most = trial->baseline_time - simulate(&trial->simulation, &advisor->bold);
+    int64_t most = trial->baseline_time - time_with(trial, 0, &advisor->bold);
     finding->saving_high = max_i64(finding->saving, min_i64(most, advisor->most_saving));
 }
 
 // What the fix at hand gains after the earlier ones that have some flags; UNKNOWN if none has.
 static int64_t saving_after(struct trial *trial, unsigned flags) {
     unsigned others = 0;
+    size_t last = 0;
     for (size_t i = 0; i < trial->count; i++)
-        others |= (trial->fixes[i].flags & flags ? 1U : 0) << i;
-    return others ? time_with(trial, others) - time_with(trial, others | 1U << trial->count)
-                  : UNKNOWN;
+        if (trial->fixes[i].flags & flags)
+            others |= 1U << (last = i);
+    if (!others)
+        return UNKNOWN;
+    int64_t before =
+        others == 1U << last ? trial->fixes[last].time : time_with(trial, others, NULL);
+    return before - time_with(trial, others, &trial->fixes[trial->count].scenario);
 }
 
 static bool is_cured_by_others(struct trial *trial) {
@@ -102,33 +126,87 @@ static bool pays_later(struct trial *trial, struct finding *finding) {
     return true;
 }
 
+// A fix that may pay later stands for now.
 static void try_rule(struct trial *trial, const struct rule *rule) {
     struct advisor *advisor = &trial->advisor;
     struct candidate_fix *fix = &trial->fixes[trial->count];
     advisor->most_saving = rule->flags & RULE_CATCH_ALL ? trial->own_idle : INT64_MAX;
     advisor->sureness = 1;
-    *fix = (struct candidate_fix){new_finding(rule->kind)};
+    *fix = (struct candidate_fix){new_finding(rule->kind), .flags = rule->flags};
     bool stands = rule->find(advisor, &fix->finding) && advisor->change.dag;
     fix->scenario = advisor->change;
     advisor->change = (struct scenario){0};
     if (stands) {
         set_savings(trial, fix);
-        stands = fix->finding.saving >= advisor->least_saving &&
-                 !(rule->flags & RULE_CATCH_ALL && is_cured_by_others(trial));
-        stands |= rule->flags & RULE_MAY_PAY_LATER && pays_later(trial, &fix->finding);
+        stands = rule->flags & RULE_MAY_PAY_LATER ||
+                 (fix->finding.saving >= advisor->least_saving &&
+                  !(rule->flags & RULE_CATCH_ALL && is_cured_by_others(trial)));
     }
     scenario_free(&advisor->bold);
     if (stands && rule->flags & RULE_ONE_OFF) {
-        scenario_merge(&trial->baseline, &fix->scenario);
-        trial->baseline_time -= fix->simulated_saving;
+        struct scenario *baseline = change_baseline(trial);
+        scenario_join(baseline, (const struct scenario *[]){baseline, &fix->scenario}, 2);
+        trial->baseline_time = fix->time;
     }
     if (!stands || rule->flags & RULE_ONE_OFF)
         scenario_free(&fix->scenario);
     advisor->explained.count = stands ? advisor->explained.count : advisor->settled;
     order_windows(&advisor->explained);
     advisor->settled = advisor->explained.count;
-    fix->flags = rule->flags;
     trial->count += stands;
+}
+
+enum rule_group { HOST_RULES, GPU_RULES, ONE_OFF_RULES };
+
+static enum rule_group group_of(const struct rule *rule) {
+    return rule->flags & RULE_ONE_OFF                              ? ONE_OFF_RULES
+           : rule->flags & (RULE_EXPLAINS_IDLE | RULE_STALLS_HOST) ? HOST_RULES
+                                                                   : GPU_RULES;
+}
+
+static void try_group(struct trial *trial, enum rule_group group) {
+    for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
+        if (group_of(rule) == group && !(rule->flags & trial->barred))
+            try_rule(trial, rule);
+}
+
+static void try_side(void *trials, size_t group) {
+    try_group(((struct trial **)trials)[group], group);
+}
+
+static void trial_free(struct trial *trial) {
+    scenario_free(&trial->own_baseline);
+    scenario_free(&trial->joint);
+    simulation_free(&trial->simulation);
+    origins_free(&trial->advisor.origins);
+    op_rates_free(&trial->advisor.rates);
+    vec_free(&trial->advisor.explained);
+}
+
+// A rule about the host leaves alone what an earlier one explains. Those about the GPU need
+// nothing of that, and so have a trial of their own, beside them.
+static void try_rules(struct trial *trial) {
+    try_group(trial, ONE_OFF_RULES);
+    struct arena arena = {0};
+    struct trial gpu = {trial->advisor, .baseline = trial->baseline, .barred = trial->barred,
+                        .baseline_time = trial->baseline_time};
+    gpu.advisor.arena = &arena;
+    gpu.advisor.origins = (struct origins){gpu.advisor.profile};
+    gpu.advisor.explained = (window_list){0};
+    gpu.advisor.settled = 0;
+    parallel_for(2, threads_for(gpu.advisor.dag->node_count, gpu.advisor.selection->threads),
+                 try_side, (struct trial *[]){[HOST_RULES] = trial, [GPU_RULES] = &gpu});
+    arena_adopt(trial->advisor.arena, &arena);
+    trial_free(&gpu);
+    for (size_t i = 0; i < gpu.count; i++) {
+        struct candidate_fix *fix = &trial->fixes[trial->count];
+        *fix = gpu.fixes[i];
+        if ((fix->flags & RULE_MAY_PAY_LATER && pays_later(trial, &fix->finding)) ||
+            fix->finding.saving >= trial->advisor.least_saving)
+            trial->count++;
+        else
+            scenario_free(&fix->scenario);
+    }
 }
 
 // A bit for each of the fixes that save most.
@@ -160,7 +238,7 @@ static void find_overlaps(struct trial *trial, unsigned chosen) {
             unsigned pair = 1U << i | 1U << j;
             if ((chosen & pair) != pair || (a->flags | b->flags) & RULE_ONE_OFF)
                 continue;
-            int64_t joint = trial->baseline_time - time_with(trial, pair);
+            int64_t joint = trial->baseline_time - time_with(trial, pair, NULL);
             int64_t shared = a->simulated_saving - joint + b->simulated_saving;
             if (percent_of(shared, min_i64(a->simulated_saving, b->simulated_saving)) >=
                 OVERLAP_PERCENT) {
@@ -187,11 +265,11 @@ static void take_out_overheads(struct trial *trial) {
                 profile->processes.source[profile->threads.process[lane]] == source &&
                 (all->thread[*row] == NO_ROW ||
                  advisor->dag->lane_of_thread[all->thread[*row]] == lane))
-                cut_host_time(&trial->baseline, lane, all->start[*row], all->end[*row], 1);
+                cut_host_time(change_baseline(trial), lane, all->start[*row], all->end[*row], 1);
     }
     order_windows(&advisor->explained);
     if ((advisor->settled = advisor->explained.count) > 0)
-        trial->baseline_time = simulate(&trial->simulation, &trial->baseline);
+        trial->baseline_time = simulate(&trial->simulation, trial->baseline);
 }
 
 static int64_t find_own_idle(const struct advisor *advisor) {
@@ -202,15 +280,13 @@ static int64_t find_own_idle(const struct advisor *advisor) {
 
 static void run_rules(struct trial *trial, enum advice_depth depth, struct findings *findings) {
     const struct advisor *advisor = &trial->advisor;
-    unsigned barred =
+    trial->barred =
         (advisor->dag->is_timeline ? 0 : RULE_NEEDS_TIMELINE) |
         (profile_has_loss(advisor->profile, "missing_gpu_work") ? RULE_EXPLAINS_IDLE : 0) |
         (has_unexplained_idle(advisor->gaps) ? RULE_CATCH_ALL : 0);
     take_out_overheads(trial);
     trial->own_idle = find_own_idle(advisor);
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        if (!(rules[i].flags & barred))
-            try_rule(trial, &rules[i]);
+    try_rules(trial);
     unsigned chosen = choose_fixes(trial);
     if (depth == ADVICE_IN_FULL)
         find_overlaps(trial, chosen);
@@ -224,8 +300,9 @@ static void run_rules(struct trial *trial, enum advice_depth depth, struct findi
         largest = max_i64(largest, trial->fixes[i].finding.saving);
     }
     if (findings->list.count > 1 && depth == ADVICE_IN_FULL)
-        findings->joint_saving = max_i64(
-            trial->baseline_time + one_offs - time_with(trial, chosen) - overpromised, largest);
+        findings->joint_saving =
+            max_i64(trial->baseline_time + one_offs - time_with(trial, chosen, NULL) - overpromised,
+                    largest);
     for (size_t i = 0; i < trial->count; i++)
         scenario_free(&trial->fixes[i].scenario);
 }
@@ -234,7 +311,7 @@ static void describe_run(const struct simulation *recorded, const struct path *p
                          struct findings *findings) {
     const struct dag *dag = recorded->scenario->dag;
     SCOPED(path_costs_free) struct path_costs costs;
-    find_path_costs(dag->profile, path, false, &costs);
+    find_path_costs(dag->selection, path, false, &costs);
     SCOPED(text_free) struct text limit = {0};
     describe_limit(&limit, path, &costs);
     findings->limit = dag->is_timeline && !profile_has_loss(dag->profile, "missing_gpu_work")
@@ -281,50 +358,76 @@ static void leave_out_gaps(const struct simulation *recorded, struct gap_list *g
     }
 }
 
-static void judge_run(const struct simulation *recorded, const struct gap_list *gaps,
-                      enum advice_depth depth, struct findings *findings) {
-    const struct dag *dag = recorded->scenario->dag;
+// What the rules go by.
+struct evidence {
+    struct dag dag;
+    struct simulation recorded;
+    struct path path;
+    struct gap_list gaps;
+    struct step_list steps;
+    struct activities activities;
+};
+
+static void gather_path(void *context) {
+    struct evidence *evidence = context;
+    if (simulate(&evidence->recorded, &evidence->dag.recorded) > 0)
+        trace_run(&evidence->recorded, &evidence->path);
+}
+
+static void gather_gaps(void *context) {
+    struct evidence *evidence = context;
+    find_gaps(&evidence->dag, &evidence->gaps);
+}
+
+static void gather_steps_and_activities(void *context) {
+    struct evidence *evidence = context;
+    if (evidence->dag.is_timeline)
+        measure_steps(evidence->dag.selection, &evidence->steps);
+    find_activities(&evidence->dag, &evidence->activities);
+}
+
+static void evidence_free(struct evidence *evidence) {
+    activities_free(&evidence->activities);
+    step_list_free(&evidence->steps);
+    gap_list_free(&evidence->gaps);
+    path_free(&evidence->path);
+    simulation_free(&evidence->recorded);
+    dag_free(&evidence->dag);
+}
+
+static void judge_run(const struct evidence *evidence, enum advice_depth depth,
+                      struct findings *findings) {
+    const struct dag *dag = &evidence->dag;
+    const struct simulation *recorded = &evidence->recorded;
     const struct selection *selection = dag->selection;
-    SCOPED(step_list_free) struct step_list steps = {0};
-    if (dag->is_timeline)
-        measure_steps(selection, &steps);
-    SCOPED(path_free) struct path path;
-    trace_run(recorded, &path);
-    SCOPED(activities_free) struct activities activities;
-    find_activities(dag, &activities);
     int64_t least =
         max_i64(recorded->time / 100 * LEAST_PERCENT, dag->is_timeline ? LEAST_SAVING : 1);
     OWNED double *busiest = read_busiest_units(selection);
-    struct trial trial = {.advisor = {selection, selection->profile, dag, recorded, &path, &steps,
-                                      gaps, busiest, &activities, recorded->time, least,
+    struct trial trial = {.advisor = {selection, selection->profile, dag, recorded, &evidence->path,
+                                      &evidence->steps, &evidence->gaps, busiest,
+                                      &evidence->activities, recorded->time, least,
                                       .origins = {selection->profile}, .arena = &findings->arena},
-                          .baseline = scenario_make(dag),
+                          .baseline = &dag->recorded,
                           .baseline_time = recorded->time};
     SCOPED(counter_faults_free) struct counter_faults faults;
     diagnose_kernels(selection, trial.advisor.counter_faults = &faults);
     run_rules(&trial, depth, findings);
     note_bound(&trial.advisor, findings);
-    scenario_free(&trial.baseline);
-    simulation_free(&trial.simulation);
-    origins_free(&trial.advisor.origins);
-    op_rates_free(&trial.advisor.rates);
-    vec_free(&trial.advisor.explained);
-    describe_run(recorded, &path, findings);
+    trial_free(&trial);
+    describe_run(recorded, &evidence->path, findings);
 }
 
 void judge_selection(const struct selection *selection, enum advice_depth depth,
                      struct findings *findings) {
-    SCOPED(dag_free) struct dag dag;
-    dag_build(&dag, selection, false);
-    SCOPED(simulation_free) struct simulation recorded = {0};
-    *findings =
-        (struct findings){.time = simulate(&recorded, &dag.recorded), .joint_saving = UNKNOWN};
-    SCOPED(gap_list_free) struct gap_list gaps;
-    find_gaps(&dag, &gaps);
-    leave_out_gaps(&recorded, &gaps);
-    if (recorded.time > 0)
-        judge_run(&recorded, &gaps, depth, findings);
-    find_missing_data(selection, &gaps, findings);
+    SCOPED(evidence_free) struct evidence evidence = {0};
+    dag_build(&evidence.dag, selection, false);
+    parallel_calls(threads_for(evidence.dag.node_count, selection->threads), &evidence, gather_path,
+                   gather_gaps, gather_steps_and_activities);
+    *findings = (struct findings){.time = evidence.recorded.time, .joint_saving = UNKNOWN};
+    leave_out_gaps(&evidence.recorded, &evidence.gaps);
+    if (findings->time > 0)
+        judge_run(&evidence, depth, findings);
+    find_missing_data(selection, &evidence.gaps, findings);
     rank_findings(findings);
 }
 

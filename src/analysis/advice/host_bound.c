@@ -55,8 +55,11 @@ static int64_t measure_host(const struct advisor *advisor, struct path *slow, in
 static bool is_mostly_blocked(const struct profile *profile, const struct path_costs *costs,
                               int64_t time) {
     const struct path_cost *cost = largest_cost(costs, PATH_HOST);
-    for (row_id row = 0; cost && cost->total > time / 2 && row < profile->os_calls.count; row++)
-        if (text_of(profile, profile->os_calls.name[row]) == cost->name)
+    if (!cost || !cost->name || cost->total <= time / 2)
+        return false;
+    string_id name = pool_find(&profile->strings, cost->name, strlen(cost->name));
+    for (row_id row = 0; name && row < profile->os_calls.count; row++)
+        if (profile->os_calls.name[row] == name)
             return true;
     return false;
 }
@@ -72,7 +75,7 @@ bool find_slow_host_code(struct advisor *advisor, struct finding *finding) {
         vec_push(&advisor->explained, *window);
     vec_free(&windows);
     SCOPED(path_costs_free) struct path_costs costs;
-    find_path_costs(advisor->profile, &path, true, &costs);
+    find_path_costs(advisor->selection, &path, true, &costs);
     point_at_host(advisor, finding, longest);
     advisor->sureness = 0.5;
     finding->headline = "the GPU waits for slow host code";
@@ -143,7 +146,7 @@ bool find_small_launches(struct advisor *advisor, struct finding *finding) {
         return false;
     make_host_instant(advisor);
     SCOPED(path_costs_free) struct path_costs costs;
-    find_path_costs(advisor->profile, &path, true, &costs);
+    find_path_costs(advisor->selection, &path, true, &costs);
     const char *obstacles = describe_obstacles(advisor, &conversion);
     advisor->sureness = *obstacles ? 0.5 : 0.8;
     finding->headline = "the GPU waits for many small launches";

@@ -21,6 +21,7 @@ static void add_unexplained(const struct advisor *advisor, struct path_piece pie
 int64_t host_time_inside(const struct advisor *advisor, const struct window *windows, size_t count,
                          struct path *part) {
     *part = (struct path){0};
+    vec_reserve(&part->pieces, count ? advisor->path->pieces.count : 0);
     size_t first = 0;
     VEC_EACH(piece, &advisor->path->pieces) {
         while (first < count && windows[first].to <= piece->start)

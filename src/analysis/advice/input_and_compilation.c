@@ -38,7 +38,7 @@ static bool remove_activity(struct advisor *advisor, enum activity activity, dou
         return false;
     cut_stretches(change(advisor), &advisor->activities->of[activity], share);
     SCOPED(path_costs_free) struct path_costs costs;
-    find_path_costs(profile, &path, true, &costs);
+    find_path_costs(advisor->selection, &path, true, &costs);
     row_id range = cost->longest->range, call = cost->longest->call;
     cost->name =
         range == NO_ROW ? text_of(profile, profile->calls.name[call]) : range_name(profile, range);

@@ -1,9 +1,12 @@
 // Findings in an aggregate: each rank is judged alone, and like findings are then merged.
 #include "analysis/advice/rule.h"
 #include "analysis/aggregate/once.h"
+#include "base/parallel.h"
 
 // Judging ranks one by one passes over the whole profile for each.
 enum { MOST_RANKS_APART = 32 };
+// Each takes memory by the size of the whole profile, and keeps two threads busy.
+enum { MOST_RANKS_AT_ONCE = 8 };
 
 // A rank's source keeps equal ranks apart. Each finding's texts are in the keys.
 GROUP(rank_finding, TEXTS(kind, place), NUMBERS(rank),
@@ -44,18 +47,37 @@ static int_list selected_ranks(const struct selection *selection) {
     return ranks;
 }
 
+struct judging {
+    const struct selection *selection;
+    enum advice_depth depth;
+    const int64_t *ranks;
+    unsigned threads_each;
+    struct aggregate findings[MOST_RANKS_APART];
+};
+
+static void judge_one_rank(void *context, size_t index) {
+    struct judging *job = context;
+    int64_t rank = job->ranks[index];
+    struct filter filter = *job->selection->filter;
+    filter.ranks = (number_set){.items = &(struct number_span){rank, rank}, .count = 1};
+    SCOPED(selection_free) struct selection own;
+    struct error unused = {0}; // the same patterns have passed before
+    if (!selection_make(&own, job->selection->profile, &filter, &unused))
+        return;
+    own.threads = job->threads_each;
+    reduce_rank(&own, job->depth, rank, &job->findings[index]);
+}
+
 static void reduce_each_rank(const struct selection *selection, enum advice_depth depth,
                              struct aggregate *aggregate) {
     int_list ranks = selected_ranks(selection);
     if (ranks.count > 1 && ranks.count <= MOST_RANKS_APART) {
-        VEC_EACH(rank, &ranks) {
-            struct filter filter = *selection->filter;
-            filter.ranks = (number_set){.items = &(struct number_span){*rank, *rank}, .count = 1};
-            SCOPED(selection_free) struct selection own;
-            struct error unused = {0}; // the same patterns have passed before
-            if (selection_make(&own, selection->profile, &filter, &unused))
-                reduce_rank(&own, depth, *rank, aggregate);
-        }
+        unsigned at_once = min_size(min_size(ranks.count, MOST_RANKS_AT_ONCE),
+                                    max_size(selection->threads / 2, 1));
+        struct judging job = {selection, depth, ranks.items, selection->threads / at_once};
+        parallel_for(ranks.count, at_once, judge_one_rank, &job);
+        for (size_t i = 0; i < ranks.count; i++)
+            aggregate_merge(aggregate, &job.findings[i]);
     } else if (ranks.count > 0 || selection->profile->work.count == 0) {
         reduce_rank(selection, depth, ranks.count == 1 ? ranks.items[0] : UNKNOWN, aggregate);
     }

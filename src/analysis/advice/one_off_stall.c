@@ -120,7 +120,7 @@ static const char *describe_cause(struct advisor *advisor, const struct stall *s
                    show_duration(profile->calls.end[call] - profile->calls.start[call]).text);
     }
     SCOPED(path_costs_free) struct path_costs costs;
-    find_path_costs(profile, &path, true, &costs);
+    find_path_costs(advisor->selection, &path, true, &costs);
     finding->place = describe_host_costs(advisor, &costs);
     const struct path_cost *cost = costs.list.items;
     if (costs.list.count == 0 || cost->part == PATH_UNEXPLAINED)

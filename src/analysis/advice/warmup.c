@@ -86,7 +86,7 @@ static const char *describe_host(struct advisor *advisor, const struct step *ste
     SCOPED(path_free) struct path path;
     trace_path(advisor->recorded, advisor->recorded->run.final, step->start, step->end, &path);
     SCOPED(path_costs_free) struct path_costs costs;
-    find_path_costs(advisor->profile, &path, true, &costs);
+    find_path_costs(advisor->selection, &path, true, &costs);
     if (costs.list.count == 0)
         return "";
     const struct path_cost *cost = &costs.list.items[0];

@@ -32,6 +32,15 @@ struct lane_state {
     row_list unsynced;                 // streams used since it last waited for them all
 };
 
+// The moments that get a node, or that order streams.
+enum { MOMENT_EVENT_CALL = NODE_RESUME + 1, MOMENT_STEP_END };
+struct moments {
+    int_list times;
+    row_list rows;
+    VEC(uint8_t) kinds;
+    uint32_t *order; // by time
+};
+
 struct dag_builder {
     struct dag *dag;
     const struct profile *profile;
@@ -46,6 +55,7 @@ struct dag_builder {
     struct stream_state *streams;
     struct lane_state *lanes;
     node_id *process_last; // by process: its newest host node, plus one
+    struct moments moments;
     VEC(struct edge) edges;
     int_list lags;
 };
@@ -55,14 +65,8 @@ void prepare_builder(struct dag_builder *builder);
 void release_builder(struct dag_builder *builder);
 bool copy_blocks_host(const struct profile *profile, row_id call);
 
-// host_moments.c: the moments that get a node, or that order streams, in no order.
-enum { MOMENT_EVENT_CALL = NODE_RESUME + 1, MOMENT_STEP_END };
-struct moments {
-    int_list times;
-    row_list rows;
-    VEC(uint8_t) kinds;
-};
-void list_moments(const struct dag_builder *builder, struct moments *moments);
+// host_moments.c: needs only the submit times.
+void list_moments(struct dag_builder *builder);
 
 // step_nodes.c: the first finishes a graph that has all its nodes; the second gives `counts_step`.
 void place_steps(struct dag *dag);

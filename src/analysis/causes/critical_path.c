@@ -29,7 +29,7 @@ static void list_parts(const struct path *path, struct result *result) {
     }
 }
 
-static void list_costs(const struct profile *profile, const struct path *path,
+static void list_costs(const struct selection *selection, const struct path *path,
                        struct result *result) {
     static const struct column columns[] = {
         {"name", COLUMN_TEXT, DATA_ONLY},
@@ -42,7 +42,7 @@ static void list_costs(const struct profile *profile, const struct path *path,
     struct table *table = result_table(result, "contributors", NULL, columns);
     table->text_limit = COSTS_SHOWN;
     SCOPED(path_costs_free) struct path_costs costs;
-    find_path_costs(profile, path, true, &costs);
+    find_path_costs(selection, path, true, &costs);
     VEC_EACH(cost, &costs.list) {
         table_text(table, cost->name);
         table_text(table, cost_name(cost));
@@ -163,7 +163,7 @@ void analyze_critical_path(const struct selection *selection, bool lists_chain,
                             "Record some with `gpuscope record -- COMMAND`.");
     }
     list_parts(&path, result);
-    list_costs(profile, &path, result);
+    list_costs(selection, &path, result);
     list_steps(&simulation, &path, result);
     if (lists_chain)
         list_chain(profile, &path, origin, result);

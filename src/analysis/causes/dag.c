@@ -1,6 +1,6 @@
 // One sweep over the host's calls and the work that they issue.
 #include "analysis/causes/builder.h"
-#include "base/sort.h"
+#include "base/parallel.h"
 
 enum {
     OWN_COST = 2000,      // what a call that waited would have taken anyway
@@ -10,9 +10,10 @@ enum {
 static node_id add_node(struct dag_builder *builder, enum node_kind kind, row_id row,
                         int64_t time) {
     struct dag *dag = builder->dag;
-    if (builder->edges.count >= NO_EDGE / 2)
+    if (builder->edges.count >= MOST_EDGES)
         out_of_memory();
     dag->nodes[dag->node_count] = (struct node){time, row, builder->edges.count, kind};
+    dag->recorded.duration[dag->node_count] = 0;
     return dag->node_count++;
 }
 
@@ -120,19 +121,17 @@ static void allocate_nodes(struct dag *dag, size_t count) {
     if (count >= NO_NODE)
         out_of_memory();
     dag->nodes = allocate(count + 1, sizeof *dag->nodes);
-    dag->recorded.duration = NEW(int64_t, count);
+    dag->recorded.duration = allocate(count, sizeof *dag->recorded.duration);
 }
 
 static void sweep(struct dag_builder *builder) {
     const struct profile *profile = builder->profile;
-    struct moments moments = {0};
-    list_moments(builder, &moments);
+    const struct moments moments = builder->moments;
+    const uint32_t *order = moments.order;
     size_t count = moments.times.count, issued = 0;
-    OWNED uint32_t *order = allocate(count, sizeof *order);
-    for (size_t i = 0; i < count; i++)
-        order[i] = i;
-    sort_rows(order, count, moments.times.items, NULL);
     allocate_nodes(builder->dag, count + builder->by_issue.count);
+    vec_reserve(&builder->edges, count + 5 * builder->by_issue.count / 2); // nearly always enough
+    vec_reserve(&builder->lags, builder->edges.capacity);
     OWNED node_id *process_last = NEW(node_id, profile->processes.count);
     builder->process_last = process_last;
     struct dag *dag = builder->dag;
@@ -154,9 +153,6 @@ static void sweep(struct dag_builder *builder) {
     }
     while (issued < work->count)
         add_work_node(builder, work->items[issued++]);
-    vec_free(&moments.times);
-    vec_free(&moments.rows);
-    vec_free(&moments.kinds);
 }
 
 static void chain_end_to_end(struct dag_builder *builder) {
@@ -207,6 +203,17 @@ static void build(struct dag *dag, const struct selection *selection, bool keeps
         place_steps(dag);
 }
 
+static void select_nodes(void *context, size_t first, size_t end) {
+    struct dag *dag = context;
+    for (size_t node = first; node < end; node++) {
+        row_id row = dag->nodes[node].row;
+        dag->is_selected[node] =
+            dag->nodes[node].kind == NODE_STEP
+                ? dag->counts_step && dag->counts_step[row]
+                : dag->nodes[node].kind != NODE_WORK && selection_has_call(dag->selection, row);
+    }
+}
+
 void dag_build(struct dag *dag, const struct selection *selection, bool keeps_ignored) {
     const struct filter *filter = selection->filter;
     if (selection->dag && selection->dag->is_timeline && selection->work.count > 0 &&
@@ -220,13 +227,7 @@ void dag_build(struct dag *dag, const struct selection *selection, bool keeps_ig
     dag->recorded.dag = dag;
     dag->is_selected = NEW(bool, dag->node_count);
     dag->counts_step = choose_steps(dag);
-    for (node_id node = 0; node < dag->node_count; node++) {
-        row_id row = dag->nodes[node].row;
-        dag->is_selected[node] =
-            dag->nodes[node].kind == NODE_STEP
-                ? dag->counts_step && dag->counts_step[row]
-                : dag->nodes[node].kind != NODE_WORK && selection_has_call(selection, row);
-    }
+    parallel_spans(dag->node_count, selection->threads, select_nodes, dag);
     FOR_EACH_SELECTED(row, selection)
         dag->is_selected[dag->work_node[row]] = true;
 }

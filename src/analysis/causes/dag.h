@@ -12,6 +12,7 @@ typedef uint32_t node_id;
 typedef uint32_t edge_id;
 #define NO_NODE UINT32_MAX
 #define NO_EDGE UINT32_MAX
+enum { MOST_EDGES = 1 << 28 }; // before the last node's; some 50 GB of profile
 
 enum node_kind {
     NODE_WORK,   // its row is one of `work`
@@ -36,8 +37,8 @@ enum delay { DELAY_NONE, DELAY_UNEXPLAINED, DELAY_OTHER_PROCESS };
 struct node {
     int64_t time;
     row_id row;
-    edge_id first_edge; // its edges end where the next node's begin
-    uint8_t kind;
+    edge_id first_edge : 29; // its edges end where the next node's begin
+    unsigned kind : 3;
 };
 
 struct edge {

@@ -3,6 +3,7 @@
 
 #include "analysis/aggregate/event_cells.h"
 #include "analysis/causes/gaps.h"
+#include "base/parallel.h"
 #include "link/os_activity.h"
 #include "link/seek.h"
 #include "link/steps.h"
@@ -145,21 +146,42 @@ static struct culprit_series *series_of(struct aggregate *aggregate, const char 
     return group_at(aggregate, culprit_series, text_string(&stem));
 }
 
-named_culprit_list rank_culprits(struct blamer *blamer, const struct gap_list *list,
-                                 struct aggregate *aggregate) {
-    enum { FEWEST_IN_A_SERIES = 5 };
-    VEC_EACH(gap, &list->gaps) {
+struct blaming {
+    const struct profile *profile;
+    const struct gap *gaps;
+    struct aggregate *totals; // by span
+};
+
+static void blame_gaps(void *context, size_t first, size_t end) {
+    const struct blaming *job = context;
+    SCOPED(blamer_free) struct blamer blamer = {job->profile, {job->profile}};
+    struct aggregate totals = {0};
+    for (const struct gap *gap = job->gaps + first; gap < job->gaps + end; gap++) {
         const enum gap_cause causes[] = {GAP_HOST, GAP_SYNC, gap->rest_cause};
         for (size_t i = 0; i < COUNT_OF(causes); i++)
             if (gap_part(gap, causes[i]) > 0)
                 tally_add(
-                    &group_at(aggregate, culprit_total, gap_culprit(blamer, gap, causes[i]))->idle,
-                    gap_part(gap, causes[i]), gap - list->gaps.items);
+                    &group_at(&totals, culprit_total, gap_culprit(&blamer, gap, causes[i]))->idle,
+                    gap_part(gap, causes[i]), gap - job->gaps);
+    }
+    job->totals[first / SPAN_ITEMS] = totals;
+}
+
+named_culprit_list rank_culprits(const struct selection *selection, const struct gap_list *list,
+                                 struct aggregate *aggregate) {
+    enum { FEWEST_IN_A_SERIES = 5 };
+    OWNED struct aggregate *totals = NEW(struct aggregate, span_count(list->gaps.count));
+    parallel_spans(list->gaps.count, selection->threads, blame_gaps,
+                   &(struct blaming){selection->profile, list->gaps.items, totals});
+    for (size_t i = 0; i < span_count(list->gaps.count); i++) {
+        FOR_EACH_GROUP(total, groups_as_added(&totals[i], culprit_total))
+            tally_merge(&group_at(aggregate, culprit_total, total->culprit)->idle, &total->idle);
+        aggregate_free(&totals[i]);
     }
     for (int pass = 0; pass < 2; pass++) {
         FOR_EACH_GROUP(total, groups_as_added(aggregate, culprit_total)) {
             SCOPED(text_free) struct text name = {0};
-            add_culprit(&name, blamer->profile, total->culprit);
+            add_culprit(&name, selection->profile, total->culprit);
             struct culprit_series *series = series_of(aggregate, text_string(&name));
             if (pass == 0)
                 series->names += total->culprit.has_region;

@@ -274,7 +274,7 @@ bool analyze_gaps(const struct selection *selection, struct gap_bounds bounds,
         return false;
     SCOPED(aggregate_free) struct aggregate aggregate = {0};
     SCOPED(blamer_free) struct blamer blamer = {profile, {profile}};
-    named_culprit_list culprits = rank_culprits(&blamer, &list, &aggregate);
+    named_culprit_list culprits = rank_culprits(selection, &list, &aggregate);
     list_causes(&list, culprits, result);
     list_culprits(&blamer, &list, culprits, result);
     list_longest(&blamer, &list, result);

@@ -94,7 +94,7 @@ const char *culprit_kind_name(enum culprit_kind kind);
 GROUP(named_culprit, NUMBERS(cause, kind), TEXTS(name), KEPT(struct tally, idle));
 
 // Adds up the parts of all gaps, and ranks them.
-named_culprit_list rank_culprits(struct blamer *blamer, const struct gap_list *list,
+named_culprit_list rank_culprits(const struct selection *selection, const struct gap_list *list,
                                  struct aggregate *aggregate);
 // The name of the operator that launched some work, or else its label.
 string_id op_or_label(const struct profile *profile, row_id work);

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/sort.h"
+
 enum {
     LONG_CALL = 100000, // any call this long may have waited for the GPU
     FEWEST_POLLS = 3,
@@ -92,12 +94,16 @@ static void list_steps(struct dag *dag, const bool *launches, struct moments *mo
 }
 
 // Threads that launch nothing, such as watchdogs, hold nothing up.
-void list_moments(const struct dag_builder *builder, struct moments *moments) {
+void list_moments(struct dag_builder *builder) {
+    struct moments *moments = &builder->moments;
     const struct profile *profile = builder->profile;
     const struct calls *calls = &profile->calls;
     OWNED bool *launches = NEW(bool, profile->threads.count);
     for (row_id call = 0; call < calls->count; call++)
-        launches[calls->thread[call]] |= builder->submit_time[call] != UNKNOWN;
+        if (builder->submit_time[call] != UNKNOWN)
+            launches[calls->thread[call]] = true;
+    vec_reserve(&moments->times, (size_t)calls->count);
+    vec_reserve(&moments->rows, (size_t)calls->count);
     for (row_id call = 0; call < calls->count; call++) {
         if (!launches[calls->thread[call]])
             continue;
@@ -111,4 +117,8 @@ void list_moments(const struct dag_builder *builder, struct moments *moments) {
         }
     }
     list_steps(builder->dag, launches, moments);
+    moments->order = allocate(moments->times.count, sizeof *moments->order);
+    for (size_t i = 0; i < moments->times.count; i++)
+        moments->order[i] = i;
+    sort_rows(moments->order, moments->times.count, moments->times.items, NULL);
 }

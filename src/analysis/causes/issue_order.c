@@ -1,20 +1,16 @@
 // The order in which work was issued, the lanes that issued it, and each device's usual lags.
 #include "analysis/causes/builder.h"
 #include "base/map.h"
+#include "base/parallel.h"
 #include "base/sort.h"
 #include "base/stats.h"
+#include "link/link.h"
 
 enum { FOLLOWER_RATIO = 4, MOST_SAMPLES = 4096, DEFAULT_GAP = 1000, DEFAULT_LATENCY = 2000 };
 
-// Ranks are not linked to each other, so those that --rank leaves out cannot matter.
 static bool is_ignored(const struct dag *dag, row_id work) {
     const struct selection *selection = dag->selection;
-    const struct profile *profile = selection->profile;
-    row_id kernel = profile->work.kernel[work];
-    if (selection->filter->ranks.count &&
-        !number_set_admits(&selection->filter->ranks,
-                           profile->devices.rank[work_device(profile, work)]))
-        return true;
+    row_id kernel = selection->profile->work.kernel[work];
     return kernel != NO_ROW && !dag->keeps_ignored && !selection->filter->kernels.count &&
            !selection->kernel_passes[kernel];
 }
@@ -39,30 +35,46 @@ bool copy_blocks_host(const struct profile *profile, row_id call) {
     return may_block && returned + (is_sure ? WAIT_SLACK : 0) >= profile->work.end[work];
 }
 
-static void order_work(struct dag_builder *builder) {
+// Ranks are not linked to each other, so those that --rank leaves out cannot matter.
+static void list_work(struct dag_builder *builder) {
     const struct profile *profile = builder->profile;
-    const struct work *work = &profile->work;
-    OWNED row_id *stream = allocate(work->count, sizeof *stream);
-    OWNED row_id *device = allocate(work->count, sizeof *device);
-    for (row_id row = 0; row < work->count; row++) {
-        stream[row] = device[row] = NO_ROW;
-        if (is_ignored(builder->dag, row))
-            continue;
-        builder->streams[stream[row] = work->stream[row]].count++;
-        builder->devices[device[row] = work_device(profile, row)].count++;
-        vec_push(&builder->by_issue, row);
+    row_list *rows = &builder->by_issue;
+    vec_reserve(rows, (size_t)profile->work.count);
+    for (row_id device = 0, row = 0; device < profile->devices.count; device++) {
+        row_id end = work_before_device(profile, device + 1), first = rows->count;
+        if (!number_set_admits(&builder->dag->selection->filter->ranks,
+                               profile->devices.rank[device]))
+            row = end;
+        for (; row < end; row++)
+            if (!is_ignored(builder->dag, row))
+                rows->items[rows->count++] = row;
+        builder->devices[device] =
+            (struct device_state){first, rows->count - first, .reach = INT64_MIN};
     }
-    builder->by_stream = order_by_group(work->count, stream, profile->streams.count, NULL, NULL);
-    builder->by_end = order_by_group(work->count, device, profile->devices.count, work->end, NULL);
-    for (row_id row = 0, first = 0; row < profile->streams.count; row++) {
-        builder->streams[row].first = first;
-        builder->streams[row].tail = NO_NODE;
-        first += builder->streams[row].count;
+}
+
+static void order_by_end(struct dag_builder *builder) {
+    const row_list *rows = &builder->by_issue;
+    builder->by_end = allocate(rows->count, sizeof(row_id));
+    memcpy(builder->by_end, rows->items, rows->count * sizeof(row_id));
+    for (row_id device = 0; device < builder->profile->devices.count; device++)
+        sort_rows(builder->by_end + builder->devices[device].first, builder->devices[device].count,
+                  builder->profile->work.end, NULL);
+}
+
+static void order_by_stream(struct dag_builder *builder) {
+    const row_id *stream_of = builder->profile->work.stream;
+    builder->by_stream = allocate(builder->by_issue.count, sizeof(row_id));
+    VEC_EACH(row, &builder->by_issue)
+        builder->streams[stream_of[*row]].first++;
+    for (row_id row = 0, first = 0; row < builder->profile->streams.count; row++) {
+        row_id count = builder->streams[row].first;
+        builder->streams[row] = (struct stream_state){first, .tail = NO_NODE};
+        first += count;
     }
-    for (row_id row = 0, first = 0; row < profile->devices.count; row++) {
-        builder->devices[row].first = first;
-        builder->devices[row].reach = INT64_MIN;
-        first += builder->devices[row].count;
+    VEC_EACH(row, &builder->by_issue) {
+        struct stream_state *stream = &builder->streams[stream_of[*row]];
+        builder->by_stream[stream->first + stream->count++] = *row;
     }
 }
 
@@ -239,27 +251,48 @@ static void find_leaders(struct dag_builder *builder) {
     }
 }
 
+static void prepare_streams(void *builder) {
+    order_by_stream(builder);
+    find_aliases(builder);
+    find_unknown_streams(builder);
+    join_lanes(builder);
+    find_leaders(builder);
+}
+
+static void prepare_calls(void *context) {
+    struct dag_builder *builder = context;
+    const struct profile *profile = builder->profile;
+    builder->sync_record = allocate(profile->calls.count, sizeof(row_id));
+    memset(builder->sync_record, 0xFF, profile->calls.count * sizeof(row_id));
+    for (row_id row = 0; row < profile->syncs.count; row++)
+        if (profile->syncs.call[row] != NO_ROW)
+            builder->sync_record[profile->syncs.call[row]] = row;
+    find_submit_times(builder);
+}
+
+static void prepare_moments(void *builder) {
+    list_moments(builder);
+}
+
+static void prepare_work(void *context) {
+    struct dag_builder *builder = context;
+    order_by_end(builder);
+    for (row_id stream = 0; stream < builder->profile->streams.count; stream++)
+        find_issue_times(builder, &builder->streams[stream]);
+    find_usual_lags(builder);
+    sort_rows(builder->by_issue.items, builder->by_issue.count, builder->issue_time, NULL);
+}
+
 void prepare_builder(struct dag_builder *builder) {
     const struct profile *profile = builder->profile;
     builder->devices = NEW(struct device_state, profile->devices.count);
     builder->streams = NEW(struct stream_state, profile->streams.count);
     builder->lanes = NEW(struct lane_state, profile->threads.count);
     builder->issue_time = NEW(int64_t, profile->work.count);
-    builder->sync_record = allocate(profile->calls.count, sizeof(row_id));
-    memset(builder->sync_record, 0xFF, profile->calls.count * sizeof(row_id));
-    for (row_id row = 0; row < profile->syncs.count; row++)
-        if (profile->syncs.call[row] != NO_ROW)
-            builder->sync_record[profile->syncs.call[row]] = row;
-    order_work(builder);
-    find_aliases(builder);
-    find_unknown_streams(builder);
-    find_submit_times(builder);
-    for (row_id stream = 0; stream < profile->streams.count; stream++)
-        find_issue_times(builder, &builder->streams[stream]);
-    find_usual_lags(builder);
-    join_lanes(builder);
-    find_leaders(builder);
-    sort_rows(builder->by_issue.items, builder->by_issue.count, builder->issue_time, NULL);
+    list_work(builder);
+    unsigned threads = threads_for(builder->by_issue.count, builder->dag->selection->threads);
+    parallel_calls(threads, builder, prepare_streams, prepare_calls);
+    parallel_calls(threads, builder, prepare_work, prepare_moments);
 }
 
 void release_builder(struct dag_builder *builder) {
@@ -268,6 +301,10 @@ void release_builder(struct dag_builder *builder) {
     for (row_id lane = 0; lane < builder->profile->threads.count; lane++)
         vec_free(&builder->lanes[lane].unsynced);
     vec_free(&builder->by_issue);
+    vec_free(&builder->moments.times);
+    vec_free(&builder->moments.rows);
+    vec_free(&builder->moments.kinds);
+    free(builder->moments.order);
     free(builder->by_stream);
     free(builder->by_end);
     free(builder->issue_time);

@@ -133,6 +133,8 @@ void trace_path(const struct simulation *simulation, node_id last, int64_t from,
                                              [CLASS_TRANSFER] = PATH_COPY};
     const struct dag *dag = simulation->scenario->dag;
     *path = (struct path){.start = from, .end = to};
+    if (from == simulation->run.start && to == simulation->run.end)
+        vec_reserve(&path->pieces, (size_t)dag->node_count); // rather than grow to it
     struct walk walk = {path, to, simulation,
                         dag->nodes[last].kind == NODE_WORK ? last : simulation->run.last, NO_NODE};
     cross_outside(&walk, dag, last, simulation->start[last] + simulation->scenario->duration[last]);

@@ -1,51 +1,44 @@
 #include "analysis/causes/path_costs.h"
 
-#include "analysis/aggregate/aggregate.h"
 #include "base/hash.h"
-#include "base/map.h"
+#include "base/parallel.h"
 #include "link/os_activity.h"
 #include "link/seek.h"
 #include "link/steps.h"
 
-// Names and sources are interned, so their addresses tell them apart.
-GROUP(cost_total, KEY(key_text, name), NUMBERS(part), KEPT(row_id, work), SUMS(time, source_time),
+// Texts go by their addresses until a ledger is closed, which is quicker.
+GROUP(ledger_entry, KEY(key_text, name, source), NUMBERS(part), KEPT(row_id, work), SUMS(time));
+GROUP(cost_total, TEXTS(name), NUMBERS(part), KEPT(row_id, work), SUMS(time, source_time),
       KEPT(key_text, source));
-GROUP(cost_at_source, KEY(const void *, cost), KEY(key_text, source), SUMS(time));
-GROUP(source_total, KEY(key_text, source), SUMS(time));
+GROUP(cost_at_source, TEXTS(name, source), SUMS(time));
+GROUP(source_total, TEXTS(source), SUMS(time));
 
+// Of one span of the path.
 struct ledger {
     const struct profile *profile;
-    struct path_costs *costs;
     bool has_stacks;
     row_id next_range, next_call; // where the last search ended
-    struct aggregate totals;
-    struct cost_total *recent[256];
+    struct origins origins;
+    struct aggregate entries;
+    struct ledger_entry *recent[256];
 };
 
 // A path has millions of pieces and few names.
-static struct cost_total *cost_of(struct ledger *ledger, const char *name, enum path_part part,
-                                  row_id work) {
-    struct cost_total **recent =
-        &ledger->recent[hash_mix((uintptr_t)name, part) % COUNT_OF(ledger->recent)];
-    if (!*recent || (*recent)->name != name || (*recent)->part != part)
-        *recent = group_at(&ledger->totals, cost_total, name, part, work);
+static struct ledger_entry *entry_of(struct ledger *ledger, const char *name, const char *source,
+                                     enum path_part part, row_id work) {
+    struct ledger_entry **recent =
+        &ledger->recent[hash_mix((uintptr_t)name, (uintptr_t)source + part) %
+                        COUNT_OF(ledger->recent)];
+    if (!*recent || (*recent)->name != name || (*recent)->source != source ||
+        (*recent)->part != part)
+        *recent = group_at(&ledger->entries, ledger_entry, name, source, part, work);
     return *recent;
 }
 
 static void add_host_cost(struct ledger *ledger, const char *name, const char *source,
                           int64_t time) {
-    if (time <= 0)
-        return;
-    struct cost_total *cost = cost_of(ledger, name, PATH_HOST, NO_ROW);
-    cost->time += time;
-    if (!source)
-        return;
-    group_at(&ledger->totals, source_total, source)->time += time;
-    int64_t at_source = group_at(&ledger->totals, cost_at_source, cost, source)->time += time;
-    if (at_source > cost->source_time) {
-        cost->source_time = at_source;
-        cost->source = source;
-    }
+    if (time > 0)
+        entry_of(ledger, name, source, PATH_HOST, NO_ROW)->time += time;
 }
 
 // Where no range names it, the OS call or the sampled function that fills it may.
@@ -65,7 +58,7 @@ static void add_stretch(struct ledger *ledger, row_id thread, struct place place
                         row_id *call) {
     const struct profile *profile = ledger->profile;
     const struct calls *calls = &profile->calls;
-    const char *source = ledger->has_stacks ? origin_source(&ledger->costs->origins, place) : NULL;
+    const char *source = ledger->has_stacks ? origin_source(&ledger->origins, place) : NULL;
     if (place.range != NO_ROW && profile->ranges.kind[place.range] == RANGE_OPERATOR) {
         add_host_cost(ledger, range_name(profile, place.range), source, to - place.time);
         return;
@@ -140,37 +133,76 @@ bool has_python_stacks(const struct profile *profile) {
     return has_python_frames(profile) || has_operator_stacks(profile);
 }
 
-void find_path_costs(const struct profile *profile, const struct path *path, bool names_host,
-                     struct path_costs *costs) {
-    *costs = (struct path_costs){.origins = {.profile = profile}};
-    struct ledger ledger = {profile, costs, names_host && has_python_stacks(profile)};
-    VEC_EACH(piece, &path->pieces) {
+struct costing {
+    const struct path *path;
+    bool names_host;
+    struct ledger *ledgers;
+};
+
+static void add_pieces(void *context, size_t first, size_t end) {
+    const struct costing *costing = context;
+    struct ledger *ledger = &costing->ledgers[first / SPAN_ITEMS];
+    for (size_t i = first; i < end; i++) {
+        const struct path_piece *piece = &costing->path->pieces.items[i];
         bool runs = piece->part == PATH_KERNEL || piece->part == PATH_COPY ||
                     piece->part == PATH_COMMUNICATION;
-        if (piece->part == PATH_HOST && names_host)
-            add_host_piece(&ledger, piece);
+        if (piece->part == PATH_HOST && costing->names_host)
+            add_host_piece(ledger, piece);
         else
-            cost_of(&ledger, runs ? work_label(profile, piece->work) : NULL, piece->part,
-                    runs ? piece->work : NO_ROW)
+            entry_of(ledger, runs ? work_label(ledger->profile, piece->work) : NULL, NULL,
+                     piece->part, runs ? piece->work : NO_ROW)
                 ->time += piece->end - piece->start;
     }
-    FOR_EACH_GROUP(cost, groups_as_added(&ledger.totals, cost_total)) {
-        if (cost->work != NO_ROW && ledger.has_stacks)
-            cost->source = origin_source(&costs->origins, work_place(profile, cost->work));
+}
+
+static void close_ledger(struct ledger *ledger, struct aggregate *totals) {
+    FOR_EACH_GROUP(entry, groups_as_added(&ledger->entries, ledger_entry)) {
+        struct cost_total *cost =
+            group_at(totals, cost_total, entry->name, entry->part, entry->work);
+        if (cost->time == 0 && cost->work != NO_ROW && ledger->has_stacks)
+            cost->source = arena_string(
+                &totals->arena,
+                origin_source(&ledger->origins, work_place(ledger->profile, cost->work)));
+        cost->time += entry->time;
+        if (!entry->source)
+            continue;
+        group_at(totals, source_total, entry->source)->time += entry->time;
+        struct cost_at_source *at = group_at(totals, cost_at_source, entry->name, entry->source);
+        if ((at->time += entry->time) > cost->source_time) {
+            cost->source_time = at->time;
+            cost->source = at->source;
+        }
+    }
+    aggregate_free(&ledger->entries);
+    origins_free(&ledger->origins);
+}
+
+void find_path_costs(const struct selection *selection, const struct path *path, bool names_host,
+                     struct path_costs *costs) {
+    const struct profile *profile = selection->profile;
+    *costs = (struct path_costs){0};
+    bool has_stacks = names_host && has_python_stacks(profile);
+    size_t spans = span_count(path->pieces.count);
+    OWNED struct ledger *ledgers = allocate(spans, sizeof *ledgers);
+    for (size_t i = 0; i < spans; i++)
+        ledgers[i] = (struct ledger){profile, has_stacks, .origins = {profile}};
+    parallel_spans(path->pieces.count, selection->threads, add_pieces,
+                   &(struct costing){path, names_host, ledgers});
+    for (size_t i = 0; i < spans; i++)
+        close_ledger(&ledgers[i], &costs->totals);
+    FOR_EACH_GROUP(cost, groups_as_added(&costs->totals, cost_total))
         vec_push(&costs->list,
                  (struct path_cost){cost->part, cost->name, cost->source, cost->work, cost->time});
-    }
-    FOR_EACH_GROUP(source, groups_as_added(&ledger.totals, source_total))
+    FOR_EACH_GROUP(source, groups_as_added(&costs->totals, source_total))
         vec_push(&costs->sources, (struct source_cost){source->source, source->time});
     vec_sort(&costs->list, by_cost);
     vec_sort(&costs->sources, by_source_cost);
-    aggregate_free(&ledger.totals);
 }
 
 void path_costs_free(struct path_costs *costs) {
     vec_free(&costs->list);
     vec_free(&costs->sources);
-    origins_free(&costs->origins);
+    aggregate_free(&costs->totals);
 }
 
 const struct path_cost *largest_cost(const struct path_costs *costs, enum path_part part) {

@@ -1,6 +1,7 @@
 // What a path's time is spent on, by name.
 #pragma once
 
+#include "analysis/aggregate/aggregate.h"
 #include "analysis/causes/path.h"
 
 struct path_cost {
@@ -22,11 +23,11 @@ struct source_cost {
 struct path_costs {
     VEC(struct path_cost) list;      // adds up to the path's length
     VEC(struct source_cost) sources; // host time alone, where the capture has stacks
-    struct origins origins;
+    struct aggregate totals;
 };
 
 // Host code is only named with `names_host`, which suits paths at their recorded times.
-void find_path_costs(const struct profile *profile, const struct path *path, bool names_host,
+void find_path_costs(const struct selection *selection, const struct path *path, bool names_host,
                      struct path_costs *costs);
 void path_costs_free(struct path_costs *costs);
 // The largest of one part, or NULL.

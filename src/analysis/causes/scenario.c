@@ -1,15 +1,12 @@
 #include "analysis/causes/scenario.h"
+#include "base/parallel.h"
 #include "base/sort.h"
 #include "link/steps.h"
 
-static int64_t *copy_of(const int64_t *values, size_t count) {
-    return memcpy(allocate(count, sizeof *values), values, count * sizeof *values);
-}
-
 struct scenario scenario_copy(const struct scenario *scenario) {
-    const struct dag *dag = scenario->dag;
-    return (struct scenario){dag, copy_of(scenario->duration, dag->node_count),
-                             copy_of(scenario->lag, dag->edge_count)};
+    struct scenario copy = {0};
+    scenario_join(&copy, &scenario, 1);
+    return copy;
 }
 
 struct scenario scenario_make(const struct dag *dag) {
@@ -29,14 +26,40 @@ static int64_t with_both(int64_t recorded, int64_t one, int64_t other) {
     return max_i64(one - recorded + other, min_i64(recorded, 0));
 }
 
-void scenario_merge(struct scenario *scenario, const struct scenario *other) {
-    const struct dag *dag = scenario->dag;
-    for (node_id node = 0; node < dag->node_count; node++)
-        scenario->duration[node] = with_both(dag->recorded.duration[node], scenario->duration[node],
-                                             other->duration[node]);
-    for (edge_id edge = 0; edge < dag->edge_count; edge++)
-        scenario->lag[edge] =
-            with_both(dag->recorded.lag[edge], scenario->lag[edge], other->lag[edge]);
+struct joining {
+    struct scenario *joint;
+    const struct scenario *const *parts;
+    size_t count;
+    bool of_lags;
+};
+
+static int64_t *values_of(const struct joining *job, const struct scenario *scenario) {
+    return job->of_lags ? scenario->lag : scenario->duration;
+}
+
+static void join_span(void *context, size_t first, size_t end) {
+    const struct joining *job = context;
+    const int64_t *recorded = values_of(job, &job->joint->dag->recorded);
+    const int64_t *so_far = values_of(job, job->parts[0]);
+    int64_t *joint = values_of(job, job->joint);
+    if (job->count == 1)
+        memmove(joint + first, so_far + first, (end - first) * sizeof *joint);
+    for (size_t part = 1; part < job->count; part++, so_far = joint) {
+        const int64_t *other = values_of(job, job->parts[part]);
+        for (size_t i = first; i < end; i++)
+            joint[i] = with_both(recorded[i], so_far[i], other[i]);
+    }
+}
+
+void scenario_join(struct scenario *joint, const struct scenario *const *parts, size_t count) {
+    const struct dag *dag = parts[0]->dag;
+    if (!joint->dag)
+        *joint = (struct scenario){dag, allocate(dag->node_count, sizeof *joint->duration),
+                                   allocate(dag->edge_count, sizeof *joint->lag)};
+    unsigned threads = dag->selection->threads;
+    parallel_spans(dag->node_count, threads, join_span, &(struct joining){joint, parts, count});
+    parallel_spans(dag->edge_count, threads, join_span,
+                   &(struct joining){joint, parts, count, true});
 }
 
 static int64_t to_duration(double nanoseconds) {
@@ -108,23 +131,25 @@ void remove_call(struct scenario *scenario, row_id call) {
 }
 
 // Work may overlap what it follows, but never starts before it. A wait may seem to, on two clocks.
-static inline int64_t edge_time(const struct simulation *simulation, edge_id edge) {
-    const struct scenario *scenario = simulation->scenario;
-    node_id from = scenario->dag->edges[edge].from;
+static inline int64_t edge_time(const struct edge *edges, const struct scenario *scenario,
+                                const int64_t *starts, edge_id edge) {
+    node_id from = edges[edge].from;
     if (scenario->lag[edge] == DROPPED)
         return INT64_MIN;
-    int64_t least = scenario->dag->edges[edge].kind == EDGE_SYNC ? -WAIT_SLACK : 0;
-    return simulation->start[from] + max_i64(scenario->duration[from] + scenario->lag[edge], least);
+    int64_t least = edges[edge].kind == EDGE_SYNC ? -WAIT_SLACK : 0;
+    return starts[from] + max_i64(scenario->duration[from] + scenario->lag[edge], least);
 }
 
 edge_id binding_edge(const struct simulation *simulation, node_id node) {
-    FOR_EACH_EDGE(edge, simulation->scenario->dag, node)
-        if (edge_time(simulation, edge) >= simulation->start[node])
+    const struct dag *dag = simulation->scenario->dag;
+    FOR_EACH_EDGE(edge, dag, node)
+        if (edge_time(dag->edges, simulation->scenario, simulation->start, edge) >=
+            simulation->start[node])
             return edge;
     return NO_EDGE;
 }
 
-static void extend(struct extent *extent, struct extent more) {
+static inline void extend(struct extent *extent, struct extent more) {
     if (more.last == NO_NODE)
         return;
     extent->start = extent->last == NO_NODE ? more.start : min_i64(extent->start, more.start);
@@ -229,17 +254,22 @@ int64_t simulate(struct simulation *simulation, const struct scenario *scenario)
     simulation->scenario = scenario;
     forget_extents(simulation->devices, profile->devices.count);
     forget_extents(simulation->steps, profile->steps.count);
+    // Copies, which no store can change, so that they stay in registers.
+    const struct node *nodes = dag->nodes;
+    const struct edge *edges = dag->edges;
+    const struct scenario times = *scenario;
+    int64_t *starts = simulation->start;
     for (node_id id = 0; id < dag->node_count; id++) {
-        const struct node *node = &dag->nodes[id];
+        const struct node *node = &nodes[id];
         int64_t start = INT64_MIN;
-        FOR_EACH_EDGE(edge, dag, id)
-            start = max_i64(start, edge_time(simulation, edge));
+        for (edge_id edge = node[0].first_edge; edge < node[1].first_edge; edge++)
+            start = max_i64(start, edge_time(edges, &times, starts, edge));
         // The cap keeps an absurd slowdown from overflowing.
         start = start == INT64_MIN ? node->time : min_i64(start, LATEST_TIME + LATEST_TIME / 4);
-        simulation->start[id] = start;
+        starts[id] = start;
         if (node->kind != NODE_WORK)
             continue;
-        struct extent own = {start, start + scenario->duration[id], id, id};
+        struct extent own = {start, start + times.duration[id], id, id};
         if (dag->is_selected[id])
             extend(&simulation->devices[work_device(profile, node->row)], own);
         if (profile->work.step[node->row] != NO_ROW)

@@ -9,9 +9,9 @@
 // Starts as recorded.
 struct scenario scenario_make(const struct dag *dag);
 struct scenario scenario_copy(const struct scenario *scenario);
+// Makes all the changes of some scenarios in `joint`, which may be zeroed, or be one of them.
+void scenario_join(struct scenario *joint, const struct scenario *const *parts, size_t count);
 void scenario_free(struct scenario *scenario);
-// Makes the changes of `other` as well.
-void scenario_merge(struct scenario *scenario, const struct scenario *other);
 
 void scale_work(struct scenario *scenario, row_id work, double factor);
 // The work takes no time, and leaves no gap. Its launch still does.

@@ -1,6 +1,7 @@
 #include "analysis/causes/causes.h"
 
 #include "base/number.h"
+#include "base/parallel.h"
 
 static void list_devices(const struct simulation *before, const struct simulation *after,
                          struct result *result) {
@@ -42,10 +43,10 @@ static void list_parts(const struct path *before, const struct path *after, stru
     }
 }
 
-static void predict(struct table *table, const struct profile *profile, int64_t recorded,
+static void predict(struct table *table, const struct selection *selection, int64_t recorded,
                     int64_t predicted, const struct path *after) {
     SCOPED(path_costs_free) struct path_costs costs;
-    find_path_costs(profile, after, false, &costs);
+    find_path_costs(selection, after, false, &costs);
     SCOPED(text_free) struct text limit = {0};
     describe_limit(&limit, after, &costs);
     table_int(table, recorded);
@@ -73,6 +74,23 @@ static void note_small_gain(const struct dag *dag, const struct scenario *scenar
                         : "most of that work is not on the critical path");
 }
 
+struct outcome {
+    const struct scenario *scenario;
+    struct simulation simulation;
+    struct path path;
+};
+
+static void find_outcome(void *outcomes, size_t index) {
+    struct outcome *outcome = ((struct outcome **)outcomes)[index];
+    simulate(&outcome->simulation, outcome->scenario);
+    trace_run(&outcome->simulation, &outcome->path);
+}
+
+static void outcome_free(struct outcome *outcome) {
+    simulation_free(&outcome->simulation);
+    path_free(&outcome->path);
+}
+
 bool analyze_whatif(const struct selection *selection, const struct change *changes, size_t count,
                     struct result *result, struct error *error) {
     static const struct column prediction_columns[] = {
@@ -91,27 +109,26 @@ bool analyze_whatif(const struct selection *selection, const struct change *chan
     struct scenario scenario = scenario_make(&dag);
     bool has_work = selection->work.count > 0;
     bool made = apply_changes(&dag, changes, has_work ? count : 0, &scenario, result, error);
-    SCOPED(simulation_free) struct simulation before = {0}, after = {0};
-    int64_t recorded = simulate(&before, &dag.recorded);
-    simulate(&after, &scenario);
-    SCOPED(path_free) struct path path_before, path_after;
-    trace_run(&before, &path_before);
-    trace_run(&after, &path_after);
+    SCOPED(outcome_free) struct outcome before = {&dag.recorded}, after = {&scenario};
+    parallel_for(2, threads_for(dag.node_count, selection->threads), find_outcome,
+                 (struct outcome *[]){&before, &after});
+    int64_t recorded = before.simulation.time, predicted = after.simulation.time;
     if (has_work)
-        predict(prediction, selection->profile, recorded, after.time, &path_after);
+        predict(prediction, selection, recorded, predicted, &after.path);
     else if (!filter_is_set(selection->filter))
         result_note(result, "This capture holds no GPU work to simulate. Record some with "
                             "`gpuscope record -- COMMAND`.");
-    list_parts(&path_before, &path_after, result);
-    list_devices(&before, &after, result);
+    list_parts(&before.path, &after.path, result);
+    list_devices(&before.simulation, &after.simulation, result);
     if (has_work)
-        result_note(result, "This is the time %s.", describe_time(&before, &result->arena));
+        result_note(result, "This is the time %s.",
+                    describe_time(&before.simulation, &result->arena));
     if (has_work && count == 0)
         result_note(result, "Nothing was changed. Try --speedup PATTERN=FACTOR, --remove PATTERN, "
                             "--no-launch-overhead or --no-sync.");
-    note_small_gain(&dag, &scenario, recorded - after.time, &path_after, result);
-    note_stack_overhead(result, selection->profile, &path_after);
-    note_assumptions(result, &before);
+    note_small_gain(&dag, &scenario, recorded - predicted, &after.path, result);
+    note_stack_overhead(result, selection->profile, &after.path);
+    note_assumptions(result, &before.simulation);
     scenario_free(&scenario);
     return made;
 }

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/sort.h"
 #include "link/blocking.h"
+#include "link/seek.h"
 #include "link/time_split.h"
 
 enum { KEPT_PER_RANK = 48 };
@@ -40,25 +41,27 @@ static void add_signed(int64_t *sum, int64_t amount) {
 }
 
 // Waiting for the GPU is left out: it is an effect, and never the cause.
-static void add_host_times(const struct selection *selection, int64_t rank, int64_t *times) {
+static void add_host_times(const struct selection *selection, row_id thread, int64_t *times) {
     const struct profile *profile = selection->profile;
     const struct calls *calls = &profile->calls;
     const struct ranges *ranges = &profile->ranges;
-    OWNED bool *launches = NEW(bool, profile->threads.count);
-    for (row_id call = 0; call < calls->count; call++)
-        launches[calls->thread[call]] |=
-            calls->work[call] != NO_ROW &&
-            profile->processes.rank[profile->threads.process[calls->thread[call]]] == rank;
-    for (row_id range = 0; range < ranges->count; range++) {
-        if (!launches[ranges->thread[range]] || !selection_has_range(selection, range))
+    row_id first = rows_before(calls, 0, thread, INT64_MIN), launch = first;
+    row_id end = rows_before(calls, first, thread, INT64_MAX);
+    while (launch < end && calls->work[launch] == NO_ROW)
+        launch++;
+    if (launch == end)
+        return;
+    for (row_id range = rows_before(ranges, 0, thread, INT64_MIN);
+         range < ranges->count && ranges->thread[range] == thread; range++) {
+        if (!selection_has_range(selection, range))
             continue;
         int64_t duration = ranges->end[range] - ranges->start[range];
         add_signed(&times[ranges->name[range]], duration);
         if (ranges->parent[range] != NO_ROW)
             add_signed(&times[ranges->name[ranges->parent[range]]], -duration);
     }
-    for (row_id call = 0; call < calls->count; call++) {
-        if (!launches[calls->thread[call]] || !selection_has_call(selection, call))
+    for (row_id call = first; call < end; call++) {
+        if (!selection_has_call(selection, call))
             continue;
         int64_t duration = calls->end[call] - calls->start[call];
         add_signed(&times[calls->name[call]], call_blocks(profile, call) ? 0 : duration);
@@ -97,7 +100,10 @@ static void reduce_rank(const struct selection *selection, int64_t rank,
     OWNED int64_t *on_host = NEW(int64_t, names);
     struct aggregate own = {0};
     add_kernel_times(selection, rank, on_gpu);
-    add_host_times(selection, rank, on_host);
+    const struct profile *profile = selection->profile;
+    for (row_id thread = 0; thread < profile->threads.count; thread++)
+        if (profile->processes.rank[profile->threads.process[thread]] == rank)
+            add_host_times(selection, thread, on_host);
     reduce_place(selection->profile, false, on_gpu, &own);
     reduce_place(selection->profile, true, on_host, &own);
     cost_list costs = sorted_groups(&own, cost);

@@ -3,6 +3,7 @@
 #include "analysis/aggregate/cells.h"
 #include "base/map.h"
 #include "base/number.h"
+#include "base/parallel.h"
 #include "link/graph_origins.h"
 #include "link/seek.h"
 
@@ -25,11 +26,12 @@ struct op_sweep {
     bool by_shape;
     struct map by_key, replayed_calls;
     VEC(struct op_total *) groups;
-    struct launched *before; // by call: what all earlier calls launched
+    struct op_total **by_name; // without shapes, a quicker way to the same
+    struct launched *before;   // by call: what all earlier calls launched
     VEC(struct open_op) open;
 };
 
-static struct op_total *group_of(struct op_sweep *sweep, row_id op) {
+static struct op_total *find_op_group(struct op_sweep *sweep, row_id op) {
     const struct profile *profile = sweep->selection->profile;
     string_id name = op == NO_ROW ? NO_STRING : profile->ranges.name[op];
     row_id inputs = op != NO_ROW && sweep->by_shape ? rare_at(profile->ranges.inputs, op) : NO_ROW;
@@ -43,6 +45,13 @@ static struct op_total *group_of(struct op_sweep *sweep, row_id op) {
                                           has_shapes ? shapes.bytes : NULL, .thread = NO_ROW));
     }
     return sweep->groups.items[*index];
+}
+
+static inline struct op_total *group_of(struct op_sweep *sweep, row_id op) {
+    if (sweep->by_shape || op == NO_ROW)
+        return find_op_group(sweep, op);
+    struct op_total **known = &sweep->by_name[sweep->selection->profile->ranges.name[op]];
+    return *known ?: (*known = find_op_group(sweep, op));
 }
 
 static void add_launched(struct launched *sum, int64_t count, int64_t time) {
@@ -97,11 +106,23 @@ static void add_self_time(struct op_sweep *sweep, int64_t start, int64_t end, in
     vec_push(&sweep->open, (struct open_op){end, self_cpu});
 }
 
-static void sweep_operators(struct op_sweep *sweep) {
+// The first operator from `row` on that starts inside no other, so that a sweep can begin there.
+static row_id next_outermost(const struct profile *profile, row_id row) {
+    const struct ranges *ranges = &profile->ranges;
+    for (; row > 0 && row < ranges->count; row++) {
+        struct place around = {ranges->below[row], ranges->thread[row], ranges->start[row]};
+        if (ranges->kind[row] == RANGE_OPERATOR &&
+            innermost_of_kind(profile, around, RANGE_OPERATOR) == NO_ROW)
+            break;
+    }
+    return row;
+}
+
+static void sweep_operators(struct op_sweep *sweep, row_id first_row, row_id end_row) {
     const struct profile *profile = sweep->selection->profile;
     const struct ranges *ranges = &profile->ranges;
     row_id call = 0, thread = NO_ROW;
-    for (row_id op = 0; op < ranges->count; op++) {
+    for (row_id op = first_row; op < end_row; op++) {
         if (ranges->kind[op] != RANGE_OPERATOR || is_origin_range(profile, op))
             continue;
         if (ranges->thread[op] != thread)
@@ -127,6 +148,52 @@ static void sweep_operators(struct op_sweep *sweep) {
     }
 }
 
+static struct op_sweep start_sweep(const struct selection *selection, struct aggregate *aggregate,
+                                   bool by_shape) {
+    return (struct op_sweep){
+        selection, aggregate, by_shape,
+        .by_name = NEW(struct op_total *, pool_id_limit(&selection->profile->strings))};
+}
+
+static void sweep_free(struct op_sweep *sweep) {
+    map_free(&sweep->by_key);
+    map_free(&sweep->replayed_calls);
+    vec_free(&sweep->groups);
+    vec_free(&sweep->open);
+    free(sweep->by_name);
+}
+
+struct sweeping {
+    const struct op_sweep *whole;
+    row_id *starts;           // by part, and one more
+    struct aggregate *totals; // by part
+};
+
+static void sweep_part(void *context, size_t part) {
+    const struct sweeping *job = context;
+    SCOPED(sweep_free)
+    struct op_sweep sweep =
+        start_sweep(job->whole->selection, &job->totals[part], job->whole->by_shape);
+    sweep.before = job->whole->before;
+    sweep_operators(&sweep, job->starts[part], job->starts[part + 1]);
+}
+
+// A crowded stack does not show every operator that is open.
+static void sweep_in_parts(const struct op_sweep *whole) {
+    const struct profile *profile = whole->selection->profile;
+    size_t count = profile->ranges.count;
+    size_t parts = profile_has_loss(profile, "crowded_ranges")
+                       ? 1
+                       : max_size(min_size(whole->selection->threads, count / SPAN_ITEMS), 1);
+    OWNED row_id *starts = NEW(row_id, parts + 1);
+    OWNED struct aggregate *totals = NEW(struct aggregate, parts);
+    for (size_t part = 1; part <= parts; part++)
+        starts[part] = next_outermost(profile, max_size(count * part / parts, starts[part - 1]));
+    parallel_for(parts, parts, sweep_part, &(struct sweeping){whole, starts, totals});
+    for (size_t part = 0; part < parts; part++)
+        aggregate_merge(whole->aggregate, &totals[part]);
+}
+
 static void settle_groups(struct op_sweep *sweep) {
     const struct selection *selection = sweep->selection;
     bool has_operators = false, has_shapes = false;
@@ -150,14 +217,10 @@ static void settle_groups(struct op_sweep *sweep) {
 }
 
 void reduce_ops(const struct selection *selection, bool by_shape, struct aggregate *aggregate) {
-    struct op_sweep sweep = {selection, aggregate, by_shape};
+    SCOPED(sweep_free) struct op_sweep sweep = start_sweep(selection, aggregate, by_shape);
     count_launches(&sweep);
-    sweep_operators(&sweep);
+    sweep_in_parts(&sweep);
     settle_groups(&sweep);
-    map_free(&sweep.by_key);
-    map_free(&sweep.replayed_calls);
-    vec_free(&sweep.groups);
-    vec_free(&sweep.open);
     free(sweep.before);
 }
 

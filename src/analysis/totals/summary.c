@@ -85,10 +85,9 @@ static void reduce_half(void *context, size_t half) {
     reduce_once(selection, "totals", reduce_totals, halves->totals);
 }
 
-void reduce_summary(const struct selection *selection, unsigned threads,
-                    struct aggregate *aggregate) {
+void reduce_summary(const struct selection *selection, struct aggregate *aggregate) {
     struct halves halves = {selection, aggregate};
-    parallel_for(2, threads, reduce_half, &halves);
+    parallel_for(2, selection->threads, reduce_half, &halves);
     aggregate_merge(aggregate, &halves.verdict);
 }
 

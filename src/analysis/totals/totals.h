@@ -7,8 +7,7 @@
 #include "table/result.h"
 
 // The first screen: what was recorded, how each device's time splits, and what takes most of it.
-void reduce_summary(const struct selection *selection, unsigned threads,
-                    struct aggregate *aggregate);
+void reduce_summary(const struct selection *selection, struct aggregate *aggregate);
 // Adds the tables "recorded", "devices", "kernels", "ops" and "verdict".
 void conclude_summary(struct aggregate *aggregate, struct result *result);
 

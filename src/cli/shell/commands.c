@@ -193,7 +193,7 @@ static int answer_verb(void *context) {
 // What a worker derives ends with it, so what later commands can share is derived first.
 static int answer_in_worker(struct job *job) {
     if (job->request.verb->flags & VERB_DAG && job->session->engine.is_loaded)
-        engine_derive(&job->session->engine);
+        engine_derive(&job->session->engine, job->request.read.threads);
     return run_in_worker(answer_verb, job);
 }
 

@@ -3,7 +3,8 @@
 
 static void reduce(const struct request *request, const struct selection *selection,
                    struct aggregate *aggregate) {
-    reduce_summary(selection, request->read.threads, aggregate);
+    (void)request;
+    reduce_summary(selection, aggregate);
 }
 
 static void conclude(const struct request *request, struct aggregate *aggregate,

@@ -8,8 +8,10 @@
 enum { ID_BITS = 24, ID_MASK = (1 << ID_BITS) - 1 };
 
 void nsys_expect(struct nsys_reader *reader, enum set_id set, const struct scan *scan) {
-    profile_reserve(reader->profile, set,
-                    set_rows(reader->profile, set) + row_blocks_likely_rows(scan->blocks));
+    size_t rows = set_rows(reader->profile, set) + row_blocks_likely_rows(scan->blocks);
+    // Copies and memsets follow the kernels. Room costs no memory until it is used.
+    bool more_follow = set == SET_work && reader->profile->work.count == 0;
+    profile_reserve(reader->profile, set, more_follow ? 2 * rows : rows);
 }
 
 string_id nsys_string(struct nsys_reader *reader, int64_t id) {
