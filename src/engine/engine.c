@@ -37,12 +37,18 @@ bool engine_load(struct engine *engine, const struct request *request, unsigned 
     return engine->is_loaded;
 }
 
+static const struct derived_cache *cache_of(const struct engine *engine) {
+    static const struct derived_cache cache = {cache_fetch_derived, cache_keep_derived};
+    return engine->profile.cache_key ? &cache : NULL;
+}
+
 void engine_derive(struct engine *engine, unsigned threads) {
     struct error impossible;
     if (engine->dag.profile ||
         !selection_make(&engine->everything, &engine->profile, NULL, &impossible))
         return;
     engine->everything.threads = threads;
+    engine->everything.cache = cache_of(engine);
     dag_build(&engine->dag, &engine->everything, true);
 }
 
@@ -81,12 +87,9 @@ void start_result(const struct request *request, struct result *result) {
 
 bool engine_select(const struct engine *engine, const struct request *request,
                    struct selection *selection, struct error *error) {
-    static const struct derived_cache cache = {cache_fetch_derived, cache_keep_derived};
-    const struct filter *filter = &request->filter;
-    bool done = selection_make(selection, &engine->profile, filter, error);
+    bool done = selection_make(selection, &engine->profile, &request->filter, error);
     selection->threads = request->read.threads;
-    if (engine->profile.cache_key && !filter_is_set(filter) && filter->communication.count == 0)
-        selection->cache = &cache;
+    selection->cache = cache_of(engine);
     selection->dag = engine->dag.profile ? &engine->dag : NULL;
     return done;
 }

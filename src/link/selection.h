@@ -71,6 +71,12 @@ bool selection_make(struct selection *selection, const struct profile *profile,
 void selection_void(struct selection *selection);
 void selection_free(struct selection *selection);
 
+// Whether what is derived from it holds for the whole profile, and can be cached.
+static inline bool selection_is_cached(const struct selection *selection) {
+    return selection->cache && !filter_is_set(selection->filter) &&
+           selection->filter->communication.count == 0;
+}
+
 // `row` takes each selected row of work.
 #define FOR_EACH_SELECTED(row, selection)                                                          \
     for (row_id row##_index = 0, row;                                                              \

@@ -198,7 +198,7 @@ def test_findings_are_worked_out_once_for_summary_and_advise(faulty):
     kept = inodes()
     for verb in ("advise", "summary"):
         assert ask(verb, faulty) == ask(verb, faulty, "--no-cache")
-    assert len(kept) == 2 and inodes() == kept
+    assert len(kept) == 3 and inodes() == kept
 
 
 @pytest.mark.parametrize(
@@ -219,10 +219,33 @@ def test_what_was_derived_from_all_of_a_capture_serves_no_part_of_it(faulty, opt
     assert ask("summary", faulty) == whole
 
 
+CAUSAL = ("gaps",), ("critical-path",), ("whatif", "--no-sync"), ("gaps", "--step", 2)
+
+
+@pytest.mark.parametrize("first", [("summary",), ("gaps", "--ignore", "gemm"), CAUSAL[-1]])
+def test_the_dependency_graph_is_built_once_for_all_verbs(faulty, first):
+    ask(*first, faulty)
+    (graph,) = (path for path in derived() if "graph" in path.name)
+    with graph.open("rb") as held:  # so that no new file can take its inode
+        for words in (*CAUSAL, ("whatif", "--ignore", "gemm"), ("critical-path", "--rank", 0)):
+            assert ask(*words, faulty) == ask(*words, faulty, "--no-cache")
+        assert os.fstat(held.fileno()).st_nlink == 1
+
+
+def test_a_damaged_dependency_graph_is_built_again(faulty):
+    expected, generator = ask("gaps", faulty), random.Random(2)
+    for round in range(8):
+        (graph,) = derived()
+        data = bytearray(graph.read_bytes())
+        data[generator.randrange(len(data))] ^= 1 << generator.randrange(8)
+        graph.write_bytes(data[: len(data) if round % 2 else generator.randrange(len(data))])
+        assert ask("gaps", faulty) == expected
+
+
 def test_what_was_derived_is_not_trusted_after_damage_or_a_change(faulty):
     expected, generator = ask("summary", faulty), random.Random(1)
     for round in range(12):
-        findings, totals = derived()
+        findings, _, totals = derived()
         data = bytearray(findings.read_bytes())
         data[generator.randrange(len(data))] ^= 1 << generator.randrange(8)
         if round % 3 == 0:

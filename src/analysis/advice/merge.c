@@ -91,7 +91,7 @@ static void reduce_in_full(const struct selection *selection, struct aggregate *
 // `advise` usually follows `summary`, so what is kept is in full.
 void reduce_findings(const struct selection *selection, enum advice_depth depth,
                      struct aggregate *aggregate) {
-    if (selection->cache)
+    if (selection_is_cached(selection))
         reduce_once(selection, "findings", reduce_in_full, aggregate);
     else
         reduce_each_rank(selection, depth, aggregate);

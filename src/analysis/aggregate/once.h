@@ -8,7 +8,7 @@
 static inline void reduce_once(const struct selection *selection, const char *name,
                                void (*reduce)(const struct selection *, struct aggregate *),
                                struct aggregate *aggregate) {
-    if (!selection->cache) {
+    if (!selection_is_cached(selection)) {
         reduce(selection, aggregate);
         return;
     }

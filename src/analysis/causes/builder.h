@@ -72,6 +72,10 @@ void list_moments(struct dag_builder *builder);
 void place_steps(struct dag *dag);
 bool *choose_steps(const struct dag *dag);
 
+// dag_cache.c: for a timeline's whole graph, where the selection has a cache.
+void keep_dag(struct dag *dag);
+bool fetch_dag(struct dag *dag, const struct selection *selection);
+
 // interference.c
 void find_interference(struct dag *dag);
 

@@ -216,13 +216,19 @@ static void select_nodes(void *context, size_t first, size_t end) {
 
 void dag_build(struct dag *dag, const struct selection *selection, bool keeps_ignored) {
     const struct filter *filter = selection->filter;
-    if (selection->dag && selection->dag->is_timeline && selection->work.count > 0 &&
-        !filter->ranks.count && (keeps_ignored || !filter->ignored.count)) {
+    bool is_whole = profile_timing(selection->profile) == TIMING_TIMELINE &&
+                    selection->work.count > 0 && !filter->ranks.count &&
+                    (keeps_ignored || !filter->ignored.count);
+    bool is_cached = is_whole && selection->cache;
+    if (is_whole && selection->dag) {
         *dag = *selection->dag;
         dag->selection = selection;
         dag->is_borrowed = true;
-    } else {
+        dag->cached = NULL;
+    } else if (!is_cached || !fetch_dag(dag, selection)) {
         build(dag, selection, keeps_ignored);
+        if (is_cached)
+            keep_dag(dag);
     }
     dag->recorded.dag = dag;
     dag->is_selected = NEW(bool, dag->node_count);
@@ -235,8 +241,11 @@ void dag_build(struct dag *dag, const struct selection *selection, bool keeps_ig
 void dag_free(struct dag *dag) {
     free(dag->is_selected);
     free(dag->counts_step);
-    if (dag->is_borrowed)
+    free(dag->cached);
+    if (dag->is_borrowed) {
+        *dag = (struct dag){0};
         return;
+    }
     for (row_id lane = 0; dag->lane_nodes && lane < dag->profile->threads.count; lane++)
         vec_free(&dag->lane_nodes[lane]);
     free(dag->lane_nodes);

@@ -78,7 +78,8 @@ struct dag {
     struct node *nodes; // one more than node_count, to end the last one's edges
     struct edge *edges;
     bool *is_selected; // by node; for a host node, whether its call passes the filters
-    bool is_borrowed;  // from the selection, but for `is_selected` and `counts_step`
+    bool is_borrowed;  // from the selection or `cached`, but for `is_selected` and `counts_step`
+    void *cached;      // the bytes that it came from the cache in, or NULL
     struct scenario recorded;
     node_id *work_node;            // by row of work; NO_NODE for what --ignore or --rank leaves out
     node_id *call_node;            // by call: its NODE_SUBMIT or NODE_RESUME, or NO_NODE
