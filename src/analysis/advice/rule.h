@@ -77,6 +77,8 @@ bool find_fusable_chain(struct advisor *advisor, struct finding *finding);
 bool find_low_efficiency(struct advisor *advisor, struct finding *finding);
 bool find_low_occupancy(struct advisor *advisor, struct finding *finding);
 bool find_register_spills(struct advisor *advisor, struct finding *finding);
+// Adds the findings that save most. No rule has used `advisor` yet.
+void run_rules(const struct advisor *advisor, enum advice_depth depth, struct findings *findings);
 // Runs all rules on the selection.
 void judge_selection(const struct selection *selection, enum advice_depth depth,
                      struct findings *findings);
