@@ -114,11 +114,10 @@ PROFILE_SETS(DEFINE_ADD_ROW)
 // Adds a row with nothing known. The set's columns may move.
 #define add_row(profile, set) add_row_to_##set(profile)
 
+// clang-format off
 #define rare_absent(column)                                                                        \
-    _Generic(column, struct rare_int                                                               \
-             : UNKNOWN, struct rare_text                                                           \
-             : (string_id)NO_STRING, default                                                       \
-             : NO_ROW)
+    _Generic(column, struct rare_int: UNKNOWN, struct rare_text: (string_id)0, default: NO_ROW)
+// clang-format on
 #define rare_at(column, row) ((column).values ? (column).values[row] : rare_absent(column))
 #define set_rare(profile, set, column, row, value)                                                 \
     ({                                                                                             \

@@ -27,7 +27,7 @@ static void assert_same_profiles(const struct profile *a, const struct profile *
             enum value_type type = profile_schema[set].columns[column].type;
             const string_id *one = set_column(a, set, column), *other = set_column(b, set, column);
             assert_int_equal(!one, !other);
-            if (!one)
+            if (!one || !other)
                 continue;
             if (type != VALUE_TEXT)
                 assert_memory_equal(one, other, rows * value_size(type));
