@@ -18,6 +18,7 @@ from harness import (
     generated,
     gzipped,
     measure,
+    measure_in_turn,
     nsys,
     report,
 )
@@ -59,7 +60,7 @@ def check_same_totals(peer: Command, trace: Path) -> None:
 def race_simdjson(trace: Path, what: str) -> Timing:
     peer = simdjson_pass()
     check_same_totals([peer, trace], trace)
-    mine, theirs = measure(ours("ops", trace)), measure([peer, trace])
+    mine, theirs = measure_in_turn([ours("ops", trace), [peer, trace]], runs=5)
     ratio = mine.seconds / theirs.seconds
     report(
         f"`ops`, {what}, time over simdjson's",
@@ -73,12 +74,11 @@ def race_simdjson(trace: Path, what: str) -> Timing:
 
 
 def race_nsys(export: Path, what: str) -> None:
-    mine = measure(ours("kernels", export))
-    theirs = measure([nsys(), "stats", "-r", "cuda_gpu_kern_sum", export], runs=3)
+    stats: Command = [nsys(), "stats", "-r", "cuda_gpu_kern_sum", export]
+    mine, whole, theirs = measure_in_turn([ours("kernels", export), ours("summary", export), stats])
     ratio = theirs.seconds / mine.seconds
     detail = f"{mine}; {theirs}"
     report(f"`kernels`, {what}, against `nsys stats`", ratio, "×", 10, most=False, detail=detail)
-    whole = measure(ours("summary", export))
     ratio, detail = whole.seconds / theirs.seconds, f"{whole}; {theirs}"
     report(f"`summary`, {what}, time over `nsys stats`", ratio, "×", 0.5, most=True, detail=detail)
     report(f"`summary`, {what}, peak memory", whole.peak_mb, " MB", 200, most=True, detail="")
@@ -117,7 +117,7 @@ def main() -> None:
     tenth = measure(ours("ops", small), runs=9)
     growth = plain.seconds / tenth.seconds
     report("`ops`, 1 GB over 100 MB", growth, "×", 12, most=True, detail=f"{plain}; {tenth}")
-    packed = measure(ours("ops", gzipped(large)))
+    plain, packed = measure_in_turn([ours("ops", large), ours("ops", gzipped(large))], runs=5)
     cost = packed.seconds / plain.seconds
     report("`ops`, 1 GB gzipped over plain", cost, "×", 1.5, most=True, detail=f"{packed}; {plain}")
     race_nsys(enlarged("nsys/h100-2gpu-before.sqlite", 100), "401,000 launches")

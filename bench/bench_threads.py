@@ -1,7 +1,7 @@
 """Two threads against one, and the share of the work that stays serial, by Amdahl's law."""
 
 from bench_reading import ours, trace_of
-from harness import enlarged, measure, report
+from harness import enlarged, measure_in_turn, report
 
 
 def main() -> None:
@@ -11,7 +11,7 @@ def main() -> None:
         ("summary", "1 GB", trace),
         ("summary", "401,000 launches", export),
     ):
-        one, two = (measure([*ours(verb, capture), "--threads", count]) for count in "12")
+        one, two = measure_in_turn([[*ours(verb, capture), "--threads", count] for count in "12"])
         gain, title = one.seconds / two.seconds, f"`{verb}`, {what}"
         report(
             f"{title}, two threads against one", gain, "×", 1.8, most=False, detail=f"{two}; {one}"

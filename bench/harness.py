@@ -52,14 +52,26 @@ def run_once(command: Command, env: Mapping[str, str] | None = None) -> Timing:
     return Timing(seconds, peak_kib * 1024 / 1e6, user + system)
 
 
+def measure_in_turn(
+    commands: Sequence[Command], runs: int = 9, env: Mapping[str, str] | None = None
+) -> list[Timing]:
+    """Each one's median time and highest peak. With several runs, one more warms the caches first.
+
+    They take turns, so that a busy spell of the machine slows both sides of a ratio.
+    """
+    rounds = [[run_once(command, env) for command in commands] for _ in range(runs + (runs > 1))]
+    return [
+        Timing(
+            statistics.median(timing.seconds for timing in timings),
+            max(timing.peak_mb for timing in timings),
+            statistics.median(timing.cpu_seconds for timing in timings),
+        )
+        for timings in zip(*rounds[-runs:], strict=True)
+    ]
+
+
 def measure(command: Command, runs: int = 5, env: Mapping[str, str] | None = None) -> Timing:
-    """The median time and the highest peak. With several runs, one more warms the caches first."""
-    timings = [run_once(command, env) for _ in range(runs + (runs > 1))][-runs:]
-    return Timing(
-        statistics.median(timing.seconds for timing in timings),
-        max(timing.peak_mb for timing in timings),
-        statistics.median(timing.cpu_seconds for timing in timings),
-    )
+    return measure_in_turn([command], runs, env)[0]
 
 
 def report(what: str, value: float, unit: str, target: float, *, most: bool, detail: str) -> None:
