@@ -14,7 +14,9 @@ fi
 fuzz() {
   local folder=$runs/$1 verdict=passed
   mkdir -p "$folder/scratch"
-  TMPDIR=$folder/scratch UBSAN_OPTIONS=print_stacktrace=1 "build/fuzz/tests/fuzz_$1" \
+  # Short stacks for allocations, and early reuse of memory, are quicker. A repeat has the defaults.
+  ASAN_OPTIONS=malloc_context_size=2:quarantine_size_mb=16 \
+    TMPDIR=$folder/scratch UBSAN_OPTIONS=print_stacktrace=1 "build/fuzz/tests/fuzz_$1" \
     -max_total_time="$seconds" -timeout=120 -entropic=0 -max_len=32768 -print_final_stats=1 \
     -dict="$folder/dictionary" -artifact_prefix="$folder/" "$folder/corpus" \
     > "$folder/log" 2>&1 || verdict="FAILED: see $folder/log"

@@ -76,6 +76,13 @@ def test_any_client_gets_the_totals_that_were_generated(tmp_path):
         }
 
 
+def test_a_count_of_launches_stops_at_the_largest_integer(saved):
+    first = "SELECT min(id) FROM model_work WHERE kind = 'kernel'"
+    edit(saved, f"UPDATE model_work SET repeats = {2**63 - 1} WHERE id = ({first})")
+    counts = [row["launches"] for row in rows("kernels", "kernels", saved)]
+    assert min(counts) > 0 and max(counts) == 2**63 - 1
+
+
 def test_it_is_recognised_by_content_even_compressed_or_piped(trace, saved):
     expected = rows("ops", "ops", trace)
     assert rows("ops", "ops", "-", stdin=gzip.compress(saved.read_bytes())) == expected

@@ -56,7 +56,7 @@ def written_by(write):
         return [path.read_bytes() for path in sorted(Path(folder).iterdir())]
 
 
-def windows(trace, length=40, count=3):
+def windows(trace, length=24, count=5):
     """Short traces, each of events that lie near each other in time."""
     header = json.loads(trace)
     events = sorted(header.pop("traceEvents"), key=lambda event: float(event.get("ts", 0)))

@@ -24,7 +24,7 @@ struct durations {
 
 // Only before any merge.
 static inline void durations_add(struct durations *durations, int64_t duration) {
-    durations->count++;
+    add_to(&durations->count, 1);
     add_to(&durations->total, duration);
     vec_push(&durations->values, duration);
 }
