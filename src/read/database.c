@@ -33,13 +33,15 @@ void database_check_allocations(void) {
 }
 
 static bool explain(sqlite3 *database, int status, const char *what, struct error *error) {
-    if (status == SQLITE_NOMEM)
-        out_of_memory();
     if (status == SQLITE_INTERRUPT || status == SQLITE_TOOBIG)
         return error_set(error,
                          "cannot read %s: it is a view that makes far more than the file holds, "
                          "which no recorder writes",
                          what);
+    if (status == SQLITE_NOMEM)
+        return error_set(
+            error, "cannot read %s: a record claims to be 2 GB or longer; " DATABASE_IS_DAMAGED,
+            what);
     bool damaged = status == SQLITE_CORRUPT || status == SQLITE_NOTADB;
     return error_set(error, "cannot read %s: %s%s", what,
                      damaged ? sqlite3_errstr(status) : sqlite3_errmsg(database),
@@ -174,8 +176,6 @@ static bool query_has_row(sqlite3 *database, const char *query, const char *firs
             sqlite3_bind_text(statement, 2, second, -1, SQLITE_STATIC);
         status = sqlite3_step(statement);
     }
-    if (status == SQLITE_NOMEM)
-        out_of_memory();
     sqlite3_finalize(statement);
     return status == SQLITE_ROW;
 }

@@ -8,7 +8,8 @@
 #define DATABASE_IS_DAMAGED "the file is damaged or cut off, so copy or export it again"
 
 // Makes SQLite end the process when memory runs out, as our own allocator does: many of its calls
-// would otherwise pass for a NULL value or a missing table. Call it before any other use of SQLite.
+// would otherwise pass for a NULL value or a missing table. SQLITE_NOMEM then only means that
+// SQLite refused a size. Call it before any other use of SQLite.
 void database_check_allocations(void);
 
 // Read-only, with its write-ahead log, and leaves nothing beside the file. Its queries may do only

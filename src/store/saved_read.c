@@ -113,7 +113,7 @@ static struct value pass_take(struct pass *pass, int column) {
 
 static bool pass_end(struct reader *reader, const struct pass *pass) {
     if (pass->status == SQLITE_NOMEM)
-        out_of_memory();
+        return error_set(reader->error, "%s has a record of 2 GB or more", pass->table);
     if (pass->status != SQLITE_DONE && pass->status != SQLITE_ROW)
         return error_set(reader->error, "%s: %s", pass->table, sqlite3_errstr(pass->status));
     return (pass->rows == pass->stated_rows && pass->checksum == pass->stated_checksum) ||

@@ -4,7 +4,7 @@ import json
 
 import pytest
 import specimens
-from harness import rows, run
+from harness import FIXTURES, rows, run
 from questions import outcome, questions
 
 EARLIEST_US, LATEST_US, LONGEST_US = -(2**61 // 1000), 2**62 // 1000 - 10**7, 2**52 // 1000
@@ -35,6 +35,7 @@ def with_sizes(size):
 TRACES = {
     "late_gpu": lambda: far_apart(lambda event, _: event["cat"] in GPU),
     "early_gpu": lambda: far_apart(lambda event, _: event["cat"] not in GPU),
+    "late_gpu_and_last_calls": lambda: far_apart(lambda e, _: e["cat"] in GPU or e["ts"] > 3400),
     "late_half": lambda: far_apart(lambda _, position: position >= 80),
     "longest": lambda: changed(lambda *_: {"dur": LONGEST_US}, steps=28),
     "all_at_once": lambda: changed(lambda *_: {"ts": 5, "dur": 0}),
@@ -64,3 +65,9 @@ def test_every_verb_answers_and_nothing_wraps_around(name, tmp_path):
 @pytest.mark.parametrize("cause", IMPOSSIBLE)
 def test_times_that_are_impossible_together_are_refused(cause):
     assert cause in run("summary", "-", stdin=IMPOSSIBLE[cause](), status=1).stderr
+
+
+def test_a_record_that_claims_gigabytes_is_damage_and_no_lack_of_memory():
+    """The file is a generated one that the rpd fuzz target changed."""
+    message = run("kernels", FIXTURES / "huge_record.rpd.gz", status=1).stderr
+    assert "damaged" in message and "memory" not in message

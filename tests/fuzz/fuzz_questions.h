@@ -1,4 +1,4 @@
-// Asks a profile what a user could ask, and renders each answer in every format.
+// Asks a profile what a user could ask, and renders the answer in one of the formats.
 #pragma once
 
 #include "analysis/diff/diff.h"
@@ -33,17 +33,14 @@ static const char *const questions[][MOST_WORDS + 1] = {
     {"summary", "--phase", "decode"},
     {"export", "--to", "chrome"},
     {"export", "--to", "folded"},
-    {"report", "--output", "-"},
     {"sql", "SELECT * FROM launches"},
 };
 
-static inline void render_every_way(const struct result *result) {
-    const struct render_options options = {.width = 80, .colour = true};
-    render_text(stdout, result, &options);
-    render_json(stdout, result, &options);
-    render_csv(stdout, result, &options);
-    render_markdown(stdout, result, &options);
-    render_arrow(stdout, result, &options);
+static inline void render_some_way(const struct result *result) {
+    static __typeof__(render_text) *const ways[] = {render_text, render_json, render_csv,
+                                                    render_markdown, render_arrow};
+    ways[(input_hash >> 32) % COUNT_OF(ways)](
+        stdout, result, &(struct render_options){.width = 80, .colour = true});
 }
 
 static inline void ask(const struct profile *profile, const char *const *words) {
@@ -58,11 +55,12 @@ static inline void ask(const struct profile *profile, const char *const *words) 
             abort(); // a question above is out of date
         return;
     }
+    request.read.threads = 1;
     start_result(&request, &result);
     SCOPED(engine_free)
     struct engine engine = {.profile = *profile, .is_loaded = true, .parts = PARTS_ALL};
     if (engine_answer(&engine, &request, &result, &error))
-        render_every_way(&result);
+        render_some_way(&result);
     dag_free(&engine.dag);
     engine.profile = (struct profile){0}; // it is the caller's
 }
@@ -82,7 +80,7 @@ static inline void ask_for_a_diff(const struct profile *profile) {
     reduce_for_diff(&all, &before);
     reduce_for_diff(&fewer, &after);
     if (compare_sides(&before, &after, &(struct diff_options){0}, &result, &fails_gate, &error))
-        render_every_way(&result);
+        render_some_way(&result);
 }
 
 // One of all the questions, since asking each would leave few inputs a second.
@@ -96,7 +94,9 @@ static inline void ask_a_question(const struct profile *profile) {
         verb_count++;
     size_t choice = input_hash % (verb_count + COUNT_OF(questions));
     const struct verb *verb = choice < verb_count ? verbs[choice] : NULL;
-    if (!verb)
+    if ((input_hash >> 40) % 256 == 0) // it takes as long as forty others
+        ask(profile, (const char *[]){"report", "--output", "-", NULL});
+    else if (!verb)
         ask(profile, questions[choice - verb_count]);
     else if (equals(verb->name, "diff"))
         ask_for_a_diff(profile);

@@ -70,7 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         apply(&edited, edit);
     }
     struct error error;
-    if (input_hash >> 58 != 0) {
+    if (input_hash >> 56 != 0) {
         if (check_recorded_columns(&edited, &error)) {
             relink_saved_profile(&edited, PARTS_ALL, 1);
             profile_index(&edited);

@@ -142,7 +142,7 @@ static int64_t quantile_or(int_list *samples, double q, int64_t fallback) {
     sort_integers(samples->items, samples->count);
     int64_t value = samples->count ? quantile(samples->items, samples->count, q) : fallback;
     vec_free(samples);
-    return value;
+    return min_i64(value, LONGEST_DURATION); // so that it can be added to any time
 }
 
 // A long gap in a stream may be a wait for another one.
