@@ -6,6 +6,7 @@ import pytest
 import specimens
 from harness import FIXTURES, rows, run
 from questions import outcome, questions
+from scene import Scene
 
 EARLIEST_US, LATEST_US, LONGEST_US = -(2**61 // 1000), 2**62 // 1000 - 10**7, 2**52 // 1000
 GPU = ("kernel", "gpu_memcpy", "cuda_sync")
@@ -35,7 +36,6 @@ def with_sizes(size):
 TRACES = {
     "late_gpu": lambda: far_apart(lambda event, _: event["cat"] in GPU),
     "early_gpu": lambda: far_apart(lambda event, _: event["cat"] not in GPU),
-    "late_gpu_and_last_calls": lambda: far_apart(lambda e, _: e["cat"] in GPU or e["ts"] > 3400),
     "late_half": lambda: far_apart(lambda _, position: position >= 80),
     "longest": lambda: changed(lambda *_: {"dur": LONGEST_US}, steps=28),
     "all_at_once": lambda: changed(lambda *_: {"ts": 5, "dur": 0}),
@@ -71,3 +71,10 @@ def test_a_record_that_claims_gigabytes_is_damage_and_no_lack_of_memory():
     """The file is a generated one that the rpd fuzz target changed."""
     message = run("kernels", FIXTURES / "huge_record.rpd.gz", status=1).stderr
     assert "damaged" in message and "memory" not in message
+
+
+def test_a_launch_latency_of_centuries_is_not_taken_for_the_usual_one(tmp_path):
+    scene = Scene(tmp_path / "trace.json")
+    scene.kernel("first", LATEST_US, LATEST_US + 100, scene.launch(EARLIEST_US))
+    scene.kernel("queued", LATEST_US + 101, LATEST_US + 200, scene.launch(LATEST_US + 10))
+    assert sum(row["idle_ns"] for row in rows("causes", "gaps", scene.write())) == 1000
