@@ -12,8 +12,6 @@
 #include <arm_neon.h>
 #endif
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 enum { VECTOR_BYTES = 32 };
 
 // ISA_BASELINE is SSE2 or NEON, which every x86-64 or arm64 processor has.

@@ -90,7 +90,7 @@ void *set_make_column(struct profile *profile, enum set_id id, size_t column) {
     if (set->columns[column] || set->count + set->capacity == 0)
         return set->columns[column];
     profile_reserve(profile, id, set->count); // a set owns all of its columns, or none
-    set->columns[column] = grow_column(NULL, set->capacity, value_size(type));
+    set->columns[column] = allocate(set->capacity, value_size(type));
     clear_values(set->columns[column], type, 0, set->count);
     return set->columns[column];
 }
@@ -155,7 +155,7 @@ static void reorder_columns(struct any_set *set, const struct set_schema *schema
             is_uniform(set->columns[i], size, set->count))
             continue;
         struct gathering job = {rows, size, set->columns[i],
-                                spare ?: grow_column(NULL, set->capacity, size)};
+                                spare ?: allocate(set->capacity, size)};
         parallel_spans(count, threads, gather_span, &job);
         spare = set->columns[i];
         set->columns[i] = job.to;

@@ -9,8 +9,7 @@ struct operator_suffix {
 };
 
 // What follows `label` at `at`, or NULL. Inlined, it takes no call for a constant.
-static inline __attribute__((always_inline)) const char *after(const char *label, const char *at,
-                                                               const char *end) {
+ALWAYS_INLINE const char *after(const char *label, const char *at, const char *end) {
     size_t length = strlen(label);
     return (size_t)(end - at) >= length && memcmp(at, label, length) == 0 ? at + length : NULL;
 }

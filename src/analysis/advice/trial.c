@@ -40,7 +40,6 @@ static const struct rule rules[] = {
 struct candidate_fix {
     struct finding finding;
     struct scenario scenario;
-    int64_t time;             // of the baseline with it
     int64_t simulated_saving; // before any cap of the rule's
     unsigned flags;
 };
@@ -84,8 +83,7 @@ static struct scenario *change_baseline(struct trial *trial) {
 static void set_savings(struct trial *trial, struct candidate_fix *fix) {
     struct advisor *advisor = &trial->advisor;
     struct finding *finding = &fix->finding;
-    fix->time = time_with(trial, 0, &fix->scenario);
-    fix->simulated_saving = trial->baseline_time - fix->time;
+    fix->simulated_saving = trial->baseline_time - time_with(trial, 0, &fix->scenario);
     finding->saving = finding->saving_high = min_i64(fix->simulated_saving, advisor->most_saving);
     finding->saving_low = (int64_t)((double)finding->saving * advisor->sureness);
     if (!advisor->bold.dag)
@@ -103,8 +101,9 @@ static int64_t saving_after(struct trial *trial, unsigned flags) {
             others |= 1U << (last = i);
     if (!others)
         return UNKNOWN;
-    int64_t before =
-        others == 1U << last ? trial->fixes[last].time : time_with(trial, others, NULL);
+    int64_t before = others == 1U << last
+                         ? trial->baseline_time - trial->fixes[last].simulated_saving
+                         : time_with(trial, others, NULL);
     return before - time_with(trial, others, &trial->fixes[trial->count].scenario);
 }
 
@@ -145,7 +144,7 @@ static void try_rule(struct trial *trial, const struct rule *rule) {
     if (stands && rule->flags & RULE_ONE_OFF) {
         struct scenario *baseline = change_baseline(trial);
         scenario_join(baseline, (const struct scenario *[]){baseline, &fix->scenario}, 2);
-        trial->baseline_time = fix->time;
+        trial->baseline_time -= fix->simulated_saving;
     }
     if (!stands || rule->flags & RULE_ONE_OFF)
         scenario_free(&fix->scenario);

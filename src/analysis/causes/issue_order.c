@@ -63,18 +63,18 @@ static void order_by_end(struct dag_builder *builder) {
 }
 
 static void order_by_stream(struct dag_builder *builder) {
-    const row_id *stream_of = builder->profile->work.stream;
-    builder->by_stream = allocate(builder->by_issue.count, sizeof(row_id));
-    VEC_EACH(row, &builder->by_issue)
-        builder->streams[stream_of[*row]].first++;
-    for (row_id row = 0, first = 0; row < builder->profile->streams.count; row++) {
-        row_id count = builder->streams[row].first;
-        builder->streams[row] = (struct stream_state){first, .tail = NO_NODE};
-        first += count;
-    }
-    VEC_EACH(row, &builder->by_issue) {
-        struct stream_state *stream = &builder->streams[stream_of[*row]];
-        builder->by_stream[stream->first + stream->count++] = *row;
+    const struct profile *profile = builder->profile;
+    const row_list *rows = &builder->by_issue;
+    OWNED row_id *stream = allocate(rows->count, sizeof *stream);
+    for (size_t i = 0; i < rows->count; i++)
+        builder->streams[stream[i] = profile->work.stream[rows->items[i]]].count++;
+    builder->by_stream = order_by_group(rows->count, stream, profile->streams.count, NULL, NULL);
+    for (size_t i = 0; i < rows->count; i++)
+        builder->by_stream[i] = rows->items[builder->by_stream[i]];
+    for (row_id row = 0, first = 0; row < profile->streams.count; row++) {
+        builder->streams[row].first = first;
+        builder->streams[row].tail = NO_NODE;
+        first += builder->streams[row].count;
     }
 }
 
